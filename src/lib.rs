@@ -1,0 +1,1 @@
+//! The Pinch agent: a Salt minion in one small process. See `docs/architecture.md`.
