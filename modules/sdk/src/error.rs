@@ -45,6 +45,10 @@ impl Error {
     pub fn signature(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Signature, message)
     }
+
+    pub fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the job was killed")
+    }
 }
 
 // Not `std::error::Error`, and with no `From<io::Error>`: a bare `?` would lose the path.

@@ -1,0 +1,109 @@
+//! One parameter of a function, or one field of a group.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Type};
+
+use crate::{doc_comment, record};
+
+pub struct Parameter {
+    /// The local variable that holds the outcome of binding.
+    pub variable: Ident,
+    pub name: String,
+    pub in_place: bool,
+    /// `group`, or the method of `Binder` that takes it.
+    kind: String,
+    ty: Type,
+    default: Option<Expr>,
+    doc: String,
+}
+
+impl Parameter {
+    pub fn parse(ident: &Ident, ty: &Type, attributes: &[Attribute]) -> syn::Result<Self> {
+        let (ty, in_place) = match ty {
+            Type::Reference(reference) if reference.mutability.is_some() => {
+                (&*reference.elem, true)
+            }
+            owned => (owned, false),
+        };
+        let mut parameter = Self {
+            variable: format_ident!(
+                "arg_{}",
+                ident.unraw().to_string().replace("__", "_").trim_matches('_')
+            ),
+            name: ident.unraw().to_string().trim_start_matches('_').to_owned(),
+            in_place,
+            kind: "plain".into(),
+            ty: ty.clone(),
+            default: None,
+            doc: doc_comment(attributes),
+        };
+        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("arg")) {
+            attribute.parse_nested_meta(|word| {
+                match word.path.require_ident()?.to_string().as_str() {
+                    "default" => parameter.default = Some(word.value()?.parse()?),
+                    "name" => parameter.name = word.value()?.parse::<LitStr>()?.value(),
+                    kind @ ("keyword" | "rest" | "keywords" | "group") => {
+                        parameter.kind = kind.into()
+                    }
+                    _ => {
+                        return Err(
+                            word.error("expected default, name, keyword, rest, keywords or group")
+                        );
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        Ok(parameter)
+    }
+
+    /// A statement that binds `variable` to a `Result`, from a `binder` in scope.
+    pub fn binding(&self) -> TokenStream {
+        let Self { variable, name, ty, .. } = self;
+        let method = format_ident!("{}", self.kind);
+        let default = match &self.default {
+            Some(default) => quote!(Some(::pinch_sdk::Value::from(#default))),
+            None => quote!(None),
+        };
+        let taken = match self.kind.as_str() {
+            "group" => quote!(<#ty as ::pinch_sdk::ArgumentGroup>::bind(binder)),
+            "rest" | "keywords" => quote!(binder.#method::<#ty>(#name)),
+            _ => quote!(binder.#method::<#ty>(#name, #default)),
+        };
+        quote!(let #variable = #taken;)
+    }
+
+    pub fn manifest(&self) -> TokenStream {
+        let ty = &self.ty;
+        match self.kind.as_str() {
+            "group" => quote!(<#ty as ::pinch_sdk::ArgumentGroup>::MANIFEST),
+            kind => record(&["parameter", kind, &self.name, &self.python_default(), &self.doc]),
+        }
+    }
+
+    fn python_default(&self) -> String {
+        match &self.default {
+            Some(Expr::Lit(ExprLit { lit: Lit::Str(text), .. })) => {
+                format!("'{}'", text.value().escape_debug())
+            }
+            Some(Expr::Lit(ExprLit { lit: Lit::Bool(flag), .. })) => {
+                if flag.value { "True" } else { "False" }.into()
+            }
+            Some(Expr::Tuple(_)) => "None".into(),
+            Some(other) => other.to_token_stream().to_string().replace(' ', ""),
+            None if ["Option", "Provided", "Unsupported"]
+                .iter()
+                .any(|name| is_named(&self.ty, name)) =>
+            {
+                "None".into()
+            }
+            None => String::new(),
+        }
+    }
+}
+
+pub fn is_named(ty: &Type, name: &str) -> bool {
+    matches!(ty, Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == name))
+}

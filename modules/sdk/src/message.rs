@@ -1,0 +1,186 @@
+//! The messages of the module ABI. Modules use them through [`Inspect`](crate::Inspect) and
+//! [`Modify`](crate::Modify).
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Map, Value};
+
+/// The namespaces that a module's entries are called in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// An execution function, as in `salt '*' cmd.run`.
+    Function,
+    State,
+    /// Returns grains.
+    Collector,
+    /// Machinery that is too large to keep in the agent. Operators cannot call it.
+    Support,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Caller {
+    /// The wire or `pinch call`. What is returned will be shown to a person.
+    Operator,
+    Template,
+    Module,
+}
+
+/// What a call may do. Under `Inspect` a state stops at its plan, which is Salt's `test=True`,
+/// and a function that takes a `Modify` is refused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Intent {
+    Inspect,
+    Modify,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Args {
+    pub positional: Vec<Value>,
+    pub keywords: Map,
+}
+
+impl Args {
+    pub fn new(positional: Vec<Value>, keywords: Map) -> Self {
+        Self { positional, keywords }
+    }
+}
+
+impl From<Vec<Value>> for Args {
+    fn from(positional: Vec<Value>) -> Self {
+        Self::new(positional, Map::new())
+    }
+}
+
+impl From<Map> for Args {
+    fn from(keywords: Map) -> Self {
+        Self::new(Vec::new(), keywords)
+    }
+}
+
+/// A call by name, such as `pkg.install`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub role: Role,
+    pub name: String,
+    pub args: Args,
+    pub caller: Caller,
+    pub intent: Intent,
+}
+
+/// A call that the agent has resolved to an entry of one module.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Invocation {
+    /// The entry's place in the manifest, counted across tables.
+    pub entry: usize,
+    pub call: Call,
+    /// The stack address below which this thread must not recurse.
+    pub stack_floor: usize,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub value: Value,
+    pub retcode: i32,
+    /// Arguments changed in place, each under its position or keyword.
+    pub changed_args: Map,
+}
+
+/// The trees that a job can read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tree {
+    Grains,
+    Pillar,
+    /// Salt's `__opts__`.
+    Options,
+    /// Salt's `__context__`: a cache that all modules share until the job ends.
+    Scratch,
+    /// The publish that started the job: `jid`, `fun`, `arg`, `tgt`, `user` and so on.
+    Publish,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Refresh {
+    /// Runs the collectors and reads the static grains again. Pillar is left as it is.
+    Grains,
+    Pillar,
+    Modules,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Level {
+    Error,
+    Warning,
+    Info,
+    Debug,
+    Trace,
+}
+
+/// A Salt target, as in a publish or a top file.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    /// Salt's `tgt_type`.
+    pub kind: String,
+    pub expression: Value,
+    /// Separates the steps of a grain or pillar path, in place of `:`.
+    pub delimiter: Option<String>,
+    /// Stands in for this minion's id.
+    pub minion_id: Option<String>,
+    /// Stand in for the configured `nodegroups`, as the master's do in a top file.
+    pub nodegroups: Option<Map>,
+}
+
+/// What would be process-wide in a forking minion. It applies in the children of one job.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ChildDefaults {
+    pub runas: Option<String>,
+    pub umask: Option<u32>,
+    /// Laid over the agent's environment. `None` unsets a variable.
+    pub env: Map,
+}
+
+/// What a module asks of the agent. The answer is a `Result` of the type that each one names.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// [`Reply`].
+    Call(Call),
+    /// `bool`: whether a call by this name would reach an entry. Maps nothing.
+    Exists { role: Role, name: String },
+    /// `Vec<String>`: every name that can be called, sorted. Maps nothing.
+    List { role: Role },
+    /// [`Description`](crate::manifest::Description) of the module behind an alias. Maps nothing.
+    Describe { role: Role, alias: String },
+    /// `Vec<Value>`: what is at the path, or nothing. An empty path gives the whole tree.
+    Lookup { tree: Tree, path: Vec<String> },
+    /// `()`: sets top-level entries, for this job alone.
+    Overlay { tree: Tree, entries: Map },
+    /// `()`: replaces the whole tree, for this job alone.
+    Replace { tree: Tree, entries: Map },
+    /// `()`, once both the agent and this job see the result.
+    Refresh(Refresh),
+    /// `Map`: pillar compiled anew, with these fields added to the request. Nothing keeps it.
+    CompilePillar { fields: Map },
+    /// `Value`: the master's answer to a command such as `_serve_file`.
+    Master { command: String, fields: Map },
+    /// `bool`.
+    Match(Target),
+    /// `Vec<Map>`: the other jobs, each as its publish with `pid`.
+    Jobs,
+    /// `bool`: whether there was such a job.
+    Signal { jid: String, signal: i32 },
+    /// `Map`.
+    Status,
+    /// [`ChildDefaults`].
+    ChildDefaults,
+    /// `()`.
+    SetChildDefaults(ChildDefaults),
+    /// `()`: a signal for the job now also goes to the process group that this child leads.
+    ChildStarted { pid: u32 },
+    /// `()`: sent before the child is reaped, so that no signal can reach a reused id.
+    ChildEnded { pid: u32 },
+    /// `()`: the agent will reap this child, which outlives the job.
+    Adopt { pid: u32 },
+    /// `i32`: a descriptor, open until the job ends, that is readable once the job is cancelled.
+    Cancellation,
+    /// `()`.
+    Log { level: Level, message: String },
+}

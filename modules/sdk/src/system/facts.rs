@@ -1,0 +1,71 @@
+//! Grains, pillar and options, as the job sees them, and the master behind them.
+
+use super::{Inspect, Modify};
+use crate::message::{Refresh, Request, Target, Tree};
+use crate::{Error, FromValue, Map, Result, Value};
+
+impl Inspect<'_> {
+    /// What is at a path, by the rules of [`Value::traverse`]. Only that part is copied.
+    pub fn lookup<S: Into<String>>(
+        &self,
+        tree: Tree,
+        path: impl IntoIterator<Item = S>,
+    ) -> Result<Option<Value>> {
+        let path = path.into_iter().map(Into::into).collect();
+        Ok(self.ask::<Vec<Value>>(Request::Lookup { tree, path })?.pop())
+    }
+
+    /// A copy of a whole tree. For grains this runs every collector, so prefer a look-up.
+    pub fn whole(&self, tree: Tree) -> Result<Map> {
+        self.lookup(tree, [""; 0])?.unwrap_or_default().parse()
+    }
+
+    /// The grain at a path such as `os` or `ip4_interfaces:eth0`.
+    pub fn grain(&self, path: &str) -> Result<Option<Value>> {
+        self.lookup(Tree::Grains, path.split(':'))
+    }
+
+    /// The pillar at a path such as `wifi:psk`, unmasked.
+    pub fn pillar(&self, path: &str) -> Result<Option<Value>> {
+        self.lookup(Tree::Pillar, path.split(':'))
+    }
+
+    /// A minion option. One that is not set reads as `None`.
+    pub fn option<T: FromValue>(&self, name: &str) -> Result<T> {
+        let value = self.lookup(Tree::Options, [name])?.unwrap_or_default();
+        value.parse().map_err(|error| Error::failed(format!("option '{name}': {error}")))
+    }
+
+    /// Sets top-level entries of a tree until the job ends. Other jobs see nothing of it.
+    pub fn overlay(&self, tree: Tree, entries: Map) -> Result<()> {
+        self.ask(Request::Overlay { tree, entries })
+    }
+
+    /// Replaces a tree until the job ends. For options, this drops earlier overlays alone.
+    pub fn replace_tree(&self, tree: Tree, entries: Map) -> Result<()> {
+        self.ask(Request::Replace { tree, entries })
+    }
+
+    /// Compiles pillar anew without keeping it. `fields` may hold `saltenv`, `pillarenv` and
+    /// `pillar_override`.
+    pub fn compile_pillar(&self, fields: Map) -> Result<Map> {
+        self.ask(Request::CompilePillar { fields })
+    }
+
+    /// Sends a command to the master. Files come a chunk a request, so none is held whole.
+    pub fn ask_master(&self, command: &str, fields: Map) -> Result<Value> {
+        self.ask(Request::Master { command: command.into(), fields })
+    }
+
+    /// Whether this minion is among the targets. Bad syntax matches nothing.
+    pub fn matches(&self, target: Target) -> Result<bool> {
+        self.ask(Request::Match(target))
+    }
+}
+
+impl Modify<'_> {
+    /// Returns once the agent, and this job, see the result.
+    pub fn refresh(&self, what: Refresh) -> Result<()> {
+        self.ask(Request::Refresh(what))
+    }
+}
