@@ -1,1 +1,3 @@
 //! The Pinch agent: a Salt minion in one small process. See `docs/architecture.md`.
+
+pub mod config;

@@ -1,0 +1,19 @@
+//! The base64 of `!!binary`, which is more lenient than the usual crates allow.
+
+const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+/// Skips padding, white space and any other ASCII outside the alphabet.
+pub fn decode(text: &str) -> Option<Vec<u8>> {
+    let digit = |byte| ALPHABET.iter().position(|letter| *letter == byte);
+    let mut bytes = Vec::with_capacity(text.len() / 4 * 3);
+    let (mut pending, mut bits) = (0usize, 0);
+    for digit in text.bytes().filter_map(digit) {
+        (pending, bits) = (pending << 6 | digit, bits + 6);
+        if bits >= 8 {
+            bits -= 8;
+            bytes.push((pending >> bits) as u8);
+        }
+    }
+    // Six bits left over are a digit that belongs to no byte.
+    (text.is_ascii() && bits != 6).then_some(bytes)
+}

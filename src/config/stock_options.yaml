@@ -1,0 +1,241 @@
+# Options of Salt's minion that Pinch does not honour, one to a line, with Salt's default if it has
+# one. They are reported when a file sets them, and `config.get` finds their defaults here.
+acceptance_wait_time: 10
+acceptance_wait_time_max: 0
+allow_undefined:
+always_verify_signature: false
+auth_retries: 0
+auth_safemode: false
+auth_timeout: 5
+auth_tries: 7
+auto_accept: true
+autoload_dynamic_modules: true
+autosign_timeout: 120
+backup_mode: ''
+beacons: {}
+beacons_before_connect: false
+cache: localfs
+cache_jobs: false
+cache_sreqs: true
+clean_dynamic_modules: true
+cluster_mode: false
+cmd_safe: true
+color_theme:
+cython_enable: false
+decrypt_pillar: []
+decrypt_pillar_default: gpg
+decrypt_pillar_delimiter: ':'
+decrypt_pillar_renderers: [gpg]
+default_top: base
+disable_aes_with_tls: false
+disable_returners: []
+disable_states:
+disabled_requisites: []
+discovery: false
+enable_fqdns_grains: false
+enable_gpu_grains: true
+enable_lspci:
+enable_zip_modules: false
+encryption_algorithm: OAEP-SHA1
+engines: []
+env_order: []
+event_match_type: startswith
+ext_job_cache: ''
+ext_pillar:
+ext_pillar_first:
+extmod_blacklist: {}
+extmod_whitelist: {}
+failhard: false
+features: {}
+file_buffer_size: 262144
+file_ignore_glob: []
+file_ignore_regex: []
+file_recv: false
+file_recv_max_size: 100
+fileserver_backend: [roots]
+fileserver_followsymlinks: true
+fileserver_ignoresymlinks: false
+fips_mode: false
+git_pillar_*:
+gitfs_*:
+global_state_conditions: null
+gpg_cache: false
+gpg_cache_backend: disk
+gpg_cache_ttl: 86400
+gpg_decrypt_must_succeed: true
+grains_cache: false
+grains_cache_expiration: 300
+grains_refresh_pre_exec:
+hash_type: sha256
+hgfs_update_interval: 60
+http_connect_timeout: 20.0
+http_max_body: 107374182400
+http_request_timeout: 3600.0
+id_function: {}
+interface: 0.0.0.0
+ipc_mode: ipc
+ipc_write_buffer: 0
+ipv6: null
+jinja_env:
+jinja_lstrip_blocks:
+jinja_sls_env:
+jinja_trim_blocks:
+keys.cache_driver: localfs_key
+keysize: 2048
+local: false
+lock_saltenv: false
+log_fmt_jid: '[JID: %(jid)s]'
+log_fmt_minion_id: '[%(minion_id)s]'
+log_granular_levels: {}
+log_rotate_backup_count: 0
+log_rotate_max_bytes: 0
+loop_interval: 1
+master_alive_interval: 0
+master_failback: false
+master_failback_interval: 0
+master_finger: ''
+master_shuffle: false
+master_sign_key_name: master_sign
+master_tops:
+master_tops_first: false
+master_tries: -1
+master_type: str
+master_uri_format: default
+max_event_size: 1048576
+metadata_server_grains:
+metrics:
+mine_enabled: true
+mine_functions:
+mine_interval: 60
+mine_return_job: false
+minion_jid_queue_hwm: 100
+minion_memory_headroom:
+minion_memory_max:
+minion_restart_command: []
+minion_sign_messages: false
+minionfs_update_interval: 60
+module_executors:
+modules_max_memory: -1
+no_proxy:
+on_demand_ext_pillar: [libvirt, virtkey]
+open_mode: false
+optimization_order: [0, 1, 2]
+outputter_dirs: []
+pass_to_ext_pillars:
+password: null
+permissive_pki_access: false
+pillar.cache_driver: null
+pillar_cache: false
+pillar_cache_backend: disk
+pillar_cache_ttl: 3600
+pillar_includes_override_sls: false
+pillar_mask_output: true
+pillar_merge_lists: false
+pillar_opts: false
+pillar_raise_on_missing:
+pillar_source_merging_strategy: smart
+pillarenv_from_saltenv: false
+proxy_host: ''
+proxy_merge_*:
+proxy_password: ''
+proxy_port: 0
+proxy_username: ''
+pub_ret: true
+publish_port:
+publisher_acl: {}
+publisher_acl_blacklist: {}
+random_master: false
+random_reauth_delay: 10
+random_startup_delay: 0
+range_server: 'range:80'
+reactor:
+reactor_niceness: null
+reactor_refresh_interval: 60
+reactor_worker_hwm: 10000
+reactor_worker_threads: 10
+recon_default: 1000
+recon_max: 10000
+recon_randomize: true
+rejected_retry: false
+render_dirs: []
+renderer: jinja|yaml
+renderer_blacklist: []
+renderer_whitelist: []
+request_channel_timeout: 60
+request_channel_tries: 3
+resolve_dns_fallback: true
+resource_pillar_key: resources
+restart_on_error: false
+retry_dns: 30
+retry_dns_count: null
+return:
+return_retry_timer: 5
+return_retry_timer_max: 10
+return_retry_tries: 3
+returner_dirs: []
+roots_update_interval: 60
+s3fs_update_interval: 60
+salt_cp_chunk_size: 65536
+saltpip_*:
+schedule: {}
+scheduler_before_connect: false
+sign_pub_messages: false
+signing_algorithm: PKCS1v15-SHA1
+sls_list: []
+snapper_states: false
+snapper_states_config: root
+sock_pool_size: 1
+source_address: ''
+source_interface_name: ''
+source_publish_port: 0
+source_ret_port: 0
+ssh_merge_pillar: true
+ssl: null
+startup_states: ''
+state_aggregate: false
+state_auto_order: true
+state_compress_ids:
+state_events: false
+state_max_parallel: 0
+state_output: full
+state_output_diff: false
+state_output_pct:
+state_output_profile: true
+state_queue: false
+state_tabular:
+state_top: top.sls
+state_top_saltenv: null
+state_verbose: true
+states_dirs: []
+strip_colors:
+sudo_user: ''
+svnfs_update_interval: 60
+syndic_*:
+system-environment:
+tcp_authentication_retries: 5
+tcp_keepalive: true
+tcp_keepalive_cnt: -1
+tcp_keepalive_idle: 300
+tcp_keepalive_intvl: -1
+tcp_pub_port: 4510
+tcp_pull_port: 4511
+tcp_reconnect_backoff: 1
+test: false
+thorium*:
+top_file: ''
+top_file_merging_strategy: merge
+tracing:
+transport: zeromq
+unique_jid: false
+update_restart_services: []
+update_url: false
+use_os_truststore: false
+use_superseded:
+username: null
+utils_dirs: []
+verify_env: true
+verify_master_pubkey_sign: false
+whitelist_state_modules: []
+winrepo_*:
+zmq_filtering: false
+zmq_monitor: true
