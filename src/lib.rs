@@ -1,3 +1,5 @@
 //! The Pinch agent: a Salt minion in one small process. See `docs/architecture.md`.
 
 pub mod config;
+
+pub mod target;
