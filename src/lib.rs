@@ -2,4 +2,6 @@
 
 pub mod config;
 
+pub mod link;
+pub mod runtime;
 pub mod target;

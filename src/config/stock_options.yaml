@@ -1,13 +1,8 @@
 # Options of Salt's minion that Pinch does not honour, one to a line, with Salt's default if it has
 # one. They are reported when a file sets them, and `config.get` finds their defaults here.
-acceptance_wait_time: 10
-acceptance_wait_time_max: 0
 allow_undefined:
-always_verify_signature: false
 auth_retries: 0
 auth_safemode: false
-auth_timeout: 5
-auth_tries: 7
 auto_accept: true
 autoload_dynamic_modules: true
 autosign_timeout: 120
@@ -36,7 +31,6 @@ enable_fqdns_grains: false
 enable_gpu_grains: true
 enable_lspci:
 enable_zip_modules: false
-encryption_algorithm: OAEP-SHA1
 engines: []
 env_order: []
 event_match_type: startswith
@@ -75,13 +69,11 @@ id_function: {}
 interface: 0.0.0.0
 ipc_mode: ipc
 ipc_write_buffer: 0
-ipv6: null
 jinja_env:
 jinja_lstrip_blocks:
 jinja_sls_env:
 jinja_trim_blocks:
 keys.cache_driver: localfs_key
-keysize: 2048
 local: false
 lock_saltenv: false
 log_fmt_jid: '[JID: %(jid)s]'
@@ -93,13 +85,9 @@ loop_interval: 1
 master_alive_interval: 0
 master_failback: false
 master_failback_interval: 0
-master_finger: ''
-master_shuffle: false
-master_sign_key_name: master_sign
 master_tops:
 master_tops_first: false
 master_tries: -1
-master_type: str
 master_uri_format: default
 max_event_size: 1048576
 metadata_server_grains:
@@ -112,7 +100,6 @@ minion_jid_queue_hwm: 100
 minion_memory_headroom:
 minion_memory_max:
 minion_restart_command: []
-minion_sign_messages: false
 minionfs_update_interval: 60
 module_executors:
 modules_max_memory: -1
@@ -141,11 +128,8 @@ proxy_password: ''
 proxy_port: 0
 proxy_username: ''
 pub_ret: true
-publish_port:
 publisher_acl: {}
 publisher_acl_blacklist: {}
-random_master: false
-random_reauth_delay: 10
 random_startup_delay: 0
 range_server: 'range:80'
 reactor:
@@ -153,25 +137,17 @@ reactor_niceness: null
 reactor_refresh_interval: 60
 reactor_worker_hwm: 10000
 reactor_worker_threads: 10
-recon_default: 1000
-recon_max: 10000
-recon_randomize: true
 rejected_retry: false
 render_dirs: []
 renderer: jinja|yaml
 renderer_blacklist: []
 renderer_whitelist: []
-request_channel_timeout: 60
-request_channel_tries: 3
 resolve_dns_fallback: true
 resource_pillar_key: resources
 restart_on_error: false
 retry_dns: 30
 retry_dns_count: null
 return:
-return_retry_timer: 5
-return_retry_timer_max: 10
-return_retry_tries: 3
 returner_dirs: []
 roots_update_interval: 60
 s3fs_update_interval: 60
@@ -179,13 +155,10 @@ salt_cp_chunk_size: 65536
 saltpip_*:
 schedule: {}
 scheduler_before_connect: false
-sign_pub_messages: false
-signing_algorithm: PKCS1v15-SHA1
 sls_list: []
 snapper_states: false
 snapper_states_config: root
 sock_pool_size: 1
-source_address: ''
 source_interface_name: ''
 source_publish_port: 0
 source_ret_port: 0
@@ -213,10 +186,6 @@ svnfs_update_interval: 60
 syndic_*:
 system-environment:
 tcp_authentication_retries: 5
-tcp_keepalive: true
-tcp_keepalive_cnt: -1
-tcp_keepalive_idle: 300
-tcp_keepalive_intvl: -1
 tcp_pub_port: 4510
 tcp_pull_port: 4511
 tcp_reconnect_backoff: 1
@@ -234,8 +203,6 @@ use_superseded:
 username: null
 utils_dirs: []
 verify_env: true
-verify_master_pubkey_sign: false
 whitelist_state_modules: []
 winrepo_*:
-zmq_filtering: false
 zmq_monitor: true

@@ -1,0 +1,108 @@
+//! The link to the master: keys, sign-in, requests and publishes. See `docs/security.md`.
+//!
+//! What to believe is decided without IO, in [`sign_in`], [`message`], [`publish`] and [`replay`].
+//! [`session`], [`request`] and [`listen`] carry those decisions out over [`zmq`] sockets.
+
+mod address;
+mod crypto;
+mod keys;
+mod listen;
+mod message;
+mod pacing;
+mod pool;
+mod publish;
+mod replay;
+mod request;
+mod session;
+mod settings;
+mod sign_in;
+mod zmq;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use pinch_sdk::{Map, Result, map};
+
+use crate::config::Config;
+use settings::Settings;
+
+/// What [`Link::listen`] reports, in the order that it happened.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Event {
+    /// The link has subscribed to a master's publishes, for the first time or anew.
+    Joined,
+    /// A job that is verified, decrypted and no replay. It may target another minion.
+    Publish(Map),
+}
+
+/// A handle on the link. Its futures must run on [`crate::runtime`].
+#[derive(Clone)]
+pub struct Link(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    identity: keys::Identity,
+    pool: pool::Pool,
+    /// Held throughout a sign-in, so that callers who need one at the same time share it.
+    signing_in: smol::lock::Mutex<session::Attempts>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    session: Option<Arc<session::Session>>,
+    /// The session that the live subscription was made with.
+    subscribed: Option<Arc<session::Session>>,
+    /// Which of the configured masters to try first.
+    preferred: usize,
+    /// What is wrong now, if anything.
+    trouble: Option<sign_in::Trouble>,
+    last_error: Option<String>,
+    autosign_grains: Map,
+}
+
+impl Link {
+    /// Loads the minion's keys, or makes them. Nothing is sent until the link is used.
+    pub fn new(config: &Config) -> Result<Self> {
+        let settings = Settings::read(config)?;
+        let identity = keys::Identity::load(&settings.pki_dir, settings.keysize)?;
+        Ok(Self(Arc::new(Shared {
+            pool: pool::Pool::new(),
+            signing_in: smol::lock::Mutex::default(),
+            state: Mutex::default(),
+            settings,
+            identity,
+        })))
+    }
+
+    /// Sets the grains offered at each sign-in, for the master's `autosign_grains_dir`.
+    pub fn set_autosign_grains(&self, grains: Map) {
+        self.state().autosign_grains = grains;
+    }
+
+    /// `state`, `master`, `address` and `last_error`. The state is one of `connecting`,
+    /// `unreachable`, `pending`, `rejected`, `unusable`, `signed in` and `connected`.
+    pub fn status(&self) -> Map {
+        let state = self.state();
+        let name = match (state.trouble, &state.subscribed, &state.session) {
+            (Some(trouble), ..) => trouble.name(),
+            (None, Some(_), _) => "connected",
+            (None, None, Some(_)) => "signed in",
+            (None, None, None) => "connecting",
+        };
+        map! {
+            "state" => name,
+            "master" => &self.0.settings.masters[state.preferred].host,
+            "address" => state.session.as_ref().map(|session| session.address.to_string()),
+            "last_error" => state.last_error.clone(),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.0.state)
+    }
+}
+
+/// No update here is left half done by a panic, so poisoning means nothing.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
