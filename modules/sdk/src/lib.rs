@@ -36,7 +36,9 @@ pub mod manifest;
 pub mod message;
 pub mod msgpack;
 mod plan;
+pub mod process;
 mod system;
+pub mod users;
 pub mod value;
 
 pub use binding::{ArgumentGroup, Binder, Provided, Unsupported};
@@ -49,6 +51,7 @@ pub use value::{FromValue, Map, OneOrMany, Value};
 
 /// What nearly every module needs.
 pub mod prelude {
+    pub use crate::process::Command;
     pub use crate::{
         Args, ArgumentGroup, Caller, Context, Done, Error, FromValue, Inspect, Map, Modify,
         OneOrMany, Plan, Provided, Result, Unsupported, Value, bail, collector, function, list,
