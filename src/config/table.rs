@@ -1,11 +1,7 @@
 //! The options that Pinch honours. Each is checked against its row when the files are loaded.
 
 use super::kind::Kind::{self, *};
-
-const LOG_LEVELS: &[&str] = &[
-    "all", "garbage", "trace", "debug", "profile", "info", "warning", "warn", "error", "critical",
-    "quiet",
-];
+use crate::logging::LEVELS as LOG_LEVELS;
 
 /// Name, type and Salt's default, in alphabetical order. A row here ends the warning that the
 /// option is ignored, and takes the place of its line in `stock_options.yaml`.

@@ -17,3 +17,20 @@ pub fn decode(text: &str) -> Option<Vec<u8>> {
     // Six bits left over are a digit that belongs to no byte.
     (text.is_ascii() && bits != 6).then_some(bytes)
 }
+
+/// Padded, in lines of 76 characters that each end with a line break.
+pub fn encode(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for line in bytes.chunks(57) {
+        for group in line.chunks(3) {
+            let byte = |index: usize| usize::from(group.get(index).copied().unwrap_or(0));
+            let bits = byte(0) << 16 | byte(1) << 8 | byte(2);
+            text.extend((0..4).map(|place| match ALPHABET[bits >> (18 - 6 * place) & 63] {
+                _ if place > group.len() => '=',
+                letter => char::from(letter),
+            }));
+        }
+        text.push('\n');
+    }
+    text
+}

@@ -8,12 +8,16 @@
 //! ```
 
 mod binary;
+mod dump;
 mod events;
 mod load;
+mod quoting;
 mod scalar;
+mod writer;
 
 use std::fmt::{self, Display};
 
+pub use dump::{DumpOptions, Flow, dump};
 pub use load::{Document, MAX_ALIAS_BYTES, MAX_DEPTH, TopKey, load, load_document};
 
 /// Why a text could not be loaded, and where. Lines and columns count from one.

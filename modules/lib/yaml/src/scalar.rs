@@ -85,6 +85,33 @@ fn is_exponent(text: &str) -> bool {
         if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
 }
 
+/// Other readers of YAML 1.1 take such text for a date, so it is written in quotes.
+pub fn looks_like_timestamp(text: &str) -> bool {
+    const BLANK: [char; 2] = [' ', '\t'];
+    /// What follows `least` to `most` digits.
+    fn digits(text: &str, least: usize, most: usize) -> Option<&str> {
+        let count = text.bytes().take_while(u8::is_ascii_digit).count();
+        (least..=most).contains(&count).then(|| &text[count..])
+    }
+    let after_seconds = || {
+        let month = digits(text, 4, 4)?.strip_prefix('-')?;
+        let rest = digits(digits(month, 1, 2)?.strip_prefix('-')?, 1, 2)?;
+        if rest.is_empty() && text.len() == "yyyy-mm-dd".len() {
+            return Some(rest);
+        }
+        let after_blanks = rest.strip_prefix(BLANK).map(|rest| rest.trim_start_matches(BLANK));
+        let minutes = digits(rest.strip_prefix(['T', 't']).or(after_blanks)?, 1, 2)?;
+        let rest = digits(digits(minutes.strip_prefix(':')?, 2, 2)?.strip_prefix(':')?, 2, 2)?;
+        rest.strip_prefix('.').map_or(Some(rest), |fraction| digits(fraction, 0, usize::MAX))
+    };
+    let is_zone = |zone: &str| match zone.strip_prefix(['-', '+']).and_then(|z| digits(z, 1, 2)) {
+        Some("") => true,
+        Some(rest) => rest.strip_prefix(':').and_then(|minutes| digits(minutes, 2, 2)) == Some(""),
+        None => zone == "Z",
+    };
+    after_seconds().is_some_and(|rest| rest.is_empty() || is_zone(rest.trim_start_matches(BLANK)))
+}
+
 fn parse_bool(text: &str) -> Option<bool> {
     match text.to_ascii_lowercase().as_str() {
         "yes" | "true" | "on" => Some(true),

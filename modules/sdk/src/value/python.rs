@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use super::Value;
+use super::{Map, Value};
 
 impl Value {
     pub fn is_truthy(&self) -> bool {
@@ -51,6 +51,25 @@ impl Value {
     /// Displays as Python's `repr()`.
     pub fn repr(&self) -> Repr<'_> {
         Repr(self)
+    }
+}
+
+impl Map {
+    /// The entries in the order of Python's `sorted`, or `None` if the keys cannot be compared.
+    pub fn sorted(&self) -> Option<Vec<(&Value, &Value)>> {
+        let number = |key: &Value| key.as_bool().map(f64::from).or(key.as_float());
+        let mut entries: Vec<_> = self.iter().collect();
+        if self.keys().all(|key| key.as_bytes().is_some()) {
+            entries.sort_unstable_by_key(|(key, _)| key.as_bytes());
+        } else if self.keys().all(|key| number(key).is_some()) {
+            let rank = |key| number(key).unwrap_or_default();
+            entries.sort_unstable_by(|(a, _), (b, _)| {
+                rank(a).total_cmp(&rank(b)).then(a.as_int().cmp(&b.as_int()))
+            });
+        } else if self.len() > 1 {
+            return None;
+        }
+        Some(entries)
     }
 }
 
