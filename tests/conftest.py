@@ -15,6 +15,7 @@ from harness.node import Node  # noqa: E402
 _BEHAVIOUR = Path(__file__).parent / "behaviour"
 _MINIONS: dict[str, type[Minion]] = {"pinch": PinchMinion, "stock": StockMinion}
 _LOG_LINES_SHOWN = 60
+_LOG_STARTS = pytest.StashKey[dict[Node, int]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -46,12 +47,20 @@ def _suits_stock(item: pytest.Item) -> bool:
     return item.path.is_relative_to(_BEHAVIOUR) and "minion_class" in fixtures
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    item.stash[_LOG_STARTS] = {node: len(node.log) for node in Node.recent}
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport() -> Generator[None, pytest.TestReport, pytest.TestReport]:
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if report.failed:
         for node in Node.recent:
-            if lines := node.log.splitlines()[-_LOG_LINES_SHOWN:]:
+            start = item.stash.get(_LOG_STARTS, {}).get(node, 0)
+            if lines := node.log[start:].splitlines()[-_LOG_LINES_SHOWN:]:
                 report.sections.append((f"log of {node.name}", "\n".join(lines)))
     if report.when == "teardown":
         Node.recent[:] = [node for node in Node.recent if not node.closed]

@@ -3,12 +3,12 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
 from harness.process import Process
-from harness.tree import Tree
+from harness.tree import Content, Tree
 from harness.waiting import DEADLINE, wait_for
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class Node:
             lambda: re.search(pattern, self.log), f"{pattern!r} in the log of {self.name}", timeout
         )
 
-    def set_pillar(self, target: str, data: Mapping[Any, Any]) -> None:
+    def set_pillar(self, target: str, data: Content) -> None:
         """Gives `data` to the minions that match the glob `target`. Rewrites the top file."""
         sls = self._pillar_top.setdefault(target, [f"harness{len(self._pillar_top)}"])[0]
         self.pillar_roots.write(f"{sls}.sls", data)
