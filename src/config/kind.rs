@@ -50,9 +50,8 @@ impl Kind {
     pub fn check(&self, value: Value) -> Result<Value> {
         Ok(match *self {
             Self::Any(_) => value,
-            Self::Optional(_) | Self::Text("") | Self::Mapping | Self::Roots(_)
-                if value.is_null() =>
-            {
+            Self::Optional(_) if value.is_null() || value.as_str() == Some("") => Value::Null,
+            Self::Text(_) | Self::Mapping | Self::Roots(_) if value.is_null() => {
                 self.default_value()
             }
             Self::Optional(inner) | Self::Unset(inner) => inner.check(value)?,
@@ -68,7 +67,7 @@ impl Kind {
                 number if number.fract() == 0.0 => Value::Int(number as i64),
                 number => number.into(),
             },
-            Self::Text(_) => value.parse::<Option<String>>()?.unwrap_or_default().into(),
+            Self::Text(_) => value.parse::<String>()?.into(),
             Self::Path(_) => match value.parse::<String>()? {
                 path if path.is_empty() || path.contains('\0') => return Err(expected("a path")),
                 path => path.into(),

@@ -10,6 +10,8 @@ mod paths;
 mod resolver;
 mod stock;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 

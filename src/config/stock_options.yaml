@@ -9,12 +9,15 @@ autosign_timeout: 120
 backup_mode: ''
 beacons: {}
 beacons_before_connect: false
+beacons_dirs:
 cache: localfs
 cache_jobs: false
 cache_sreqs: true
 clean_dynamic_modules: true
 cluster_mode: false
+cmd_blacklist_glob:
 cmd_safe: true
+cmd_whitelist_glob:
 color_theme:
 cython_enable: false
 decrypt_pillar: []
@@ -32,8 +35,10 @@ enable_gpu_grains: true
 enable_lspci:
 enable_zip_modules: false
 engines: []
+engines_dirs:
 env_order: []
 event_match_type: startswith
+event_return:
 ext_job_cache: ''
 ext_pillar:
 ext_pillar_first:
@@ -49,6 +54,7 @@ file_recv_max_size: 100
 fileserver_backend: [roots]
 fileserver_followsymlinks: true
 fileserver_ignoresymlinks: false
+fileserver_limit_traversal:
 fips_mode: false
 git_pillar_*:
 gitfs_*:
@@ -73,6 +79,8 @@ jinja_env:
 jinja_lstrip_blocks:
 jinja_sls_env:
 jinja_trim_blocks:
+key_logfile:
+key_pass:
 keys.cache_driver: localfs_key
 local: false
 lock_saltenv: false
@@ -99,6 +107,7 @@ mine_return_job: false
 minion_jid_queue_hwm: 100
 minion_memory_headroom:
 minion_memory_max:
+minion_pillar_cache:
 minion_restart_command: []
 minionfs_update_interval: 60
 module_executors:
@@ -107,6 +116,7 @@ no_proxy:
 on_demand_ext_pillar: [libvirt, virtkey]
 open_mode: false
 optimization_order: [0, 1, 2]
+output_file:
 outputter_dirs: []
 pass_to_ext_pillars:
 password: null
@@ -120,6 +130,7 @@ pillar_mask_output: true
 pillar_merge_lists: false
 pillar_opts: false
 pillar_raise_on_missing:
+pillar_safe_render_error:
 pillar_source_merging_strategy: smart
 pillarenv_from_saltenv: false
 proxy_host: ''

@@ -2,9 +2,10 @@
 
 const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-/// Skips padding, white space and any other ASCII outside the alphabet.
+/// Needs no padding, and skips white space and any other ASCII outside the alphabet.
 pub fn decode(text: &str) -> Option<Vec<u8>> {
     let digit = |byte| ALPHABET.iter().position(|letter| *letter == byte);
+    let (text, padding) = text.split_once('=').unwrap_or((text, ""));
     let mut bytes = Vec::with_capacity(text.len() / 4 * 3);
     let (mut pending, mut bits) = (0usize, 0);
     for digit in text.bytes().filter_map(digit) {
@@ -15,7 +16,8 @@ pub fn decode(text: &str) -> Option<Vec<u8>> {
         }
     }
     // Six bits left over are a digit that belongs to no byte.
-    (text.is_ascii() && bits != 6).then_some(bytes)
+    let is_whole = bits != 6 && padding.bytes().all(|byte| digit(byte).is_none());
+    (text.is_ascii() && is_whole).then_some(bytes)
 }
 
 /// Padded, in lines of 76 characters that each end with a line break.
