@@ -30,9 +30,6 @@ disable_returners: []
 disable_states:
 disabled_requisites: []
 discovery: false
-enable_fqdns_grains: false
-enable_gpu_grains: true
-enable_lspci:
 enable_zip_modules: false
 engines: []
 engines_dirs:
