@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from harness import wait_for
+from harness.process import is_alive
 
 
 def arguments_seen(minion, *args, **kwargs):
@@ -37,10 +38,7 @@ class Gate:
         self._shell = psutil.Process(int(self._pid_file.read_text()))
 
     def is_running(self):
-        try:
-            return self._shell.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
+        return is_alive(self._shell)
 
     def release(self):
         self._release.touch()

@@ -155,6 +155,12 @@ def test_matches(master, minion, case):
     assert ping(master, *case).wait(ID).value is True
 
 
+@pytest.mark.slow
+@pytest.mark.known_difference("Salt ignores the delimiter of this one type", fails_on="stock")
+def test_pillar_pcre_takes_a_delimiter(master, minion):
+    assert ping(master, "pillar_pcre", "limits/flow/3.", "/").wait(ID, timeout=30).value is True
+
+
 @pytest.fixture(scope="module")
 def unmeant_jobs(master, minion):
     """The jobs of NOT_MATCHING, once the minion has had every chance to answer them."""

@@ -95,10 +95,11 @@ def _kill_all(processes: list[psutil.Process]) -> None:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()
     # Their ports are free only once they have gone.
-    wait_for(lambda: not any(map(_is_alive, processes)), "killed processes to end", interval=0.01)
+    wait_for(lambda: not any(map(is_alive, processes)), "killed processes to end", interval=0.01)
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
+    """False for a zombie too: in a container, nothing may ever reap it."""
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
