@@ -71,3 +71,24 @@ pub async fn resolve(host: &str, port: u16, ipv6: Option<bool>) -> Result<Vec<So
     }
     Ok(addresses)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_address_is_read() {
+        for (entry, expected) in [
+            ("salt.example", "salt.example:4506"),
+            (" 192.0.2.1:99 ", "192.0.2.1:99"),
+            ("2001:db8::1", "[2001:db8::1]:4506"),
+            ("[::1]", "[::1]:4506"),
+            ("[::1]:99", "[::1]:99"),
+        ] {
+            assert_eq!(Master::parse(entry, 4506).unwrap().to_string(), expected);
+        }
+        for entry in ["", ":99", "host:", "host:0", "host:70000", "[::1", "[::1]99", "a b"] {
+            assert!(Master::parse(entry, 4506).is_err(), "{entry}");
+        }
+    }
+}

@@ -113,3 +113,74 @@ pub fn read_public(path: &Path) -> Result<Option<PublicKey>> {
 pub fn pin_master(pki_dir: &Path, key: &PublicKey) -> Result<()> {
     replace(&pki_dir.join(MASTER_KEY), key.pem().as_bytes(), 0o644)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::link::testing::STRANGER;
+
+    fn load(pki_dir: &Path) -> Result<String> {
+        Identity::load(pki_dir, 1024).map(|identity| identity.public_pem)
+    }
+
+    #[test]
+    fn racing_processes_end_up_with_one_private_key() {
+        let root = tempfile::tempdir().unwrap();
+        let pki_dir = root.path().join("pki/minion");
+        let keys = std::thread::scope(|scope| {
+            [(); 4].map(|()| scope.spawn(|| load(&pki_dir).unwrap())).map(|it| it.join().unwrap())
+        });
+        let stored = fs::read_to_string(pki_dir.join(PUBLIC_KEY)).unwrap();
+        assert!(keys.iter().all(|key| *key == stored));
+        let mode = |path: &Path| fs::metadata(path).unwrap().mode() & 0o777;
+        assert_eq!((mode(&pki_dir), mode(&pki_dir.join(PRIVATE_KEY))), (0o700, 0o400));
+        assert_eq!(fs::read_dir(&pki_dir).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn a_bad_public_key_is_rebuilt_and_never_sent() {
+        let folder = tempfile::tempdir().unwrap();
+        let (good, path) = (load(folder.path()).unwrap(), folder.path().join(PUBLIC_KEY));
+        for bad in ["", "\0\0\0", &good[..100], STRANGER.public.pem()] {
+            fs::write(&path, bad).unwrap();
+            assert_eq!(load(folder.path()).unwrap(), good);
+            assert_eq!(fs::read_to_string(&path).unwrap(), good);
+        }
+        fs::remove_file(&path).unwrap();
+        assert_eq!(load(folder.path()).unwrap(), good);
+    }
+
+    #[test]
+    fn the_right_public_key_is_sent_as_it_is_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let rewrapped = load(folder.path()).unwrap().replacen("MIG", "MIG\n", 1);
+        fs::write(folder.path().join(PUBLIC_KEY), &rewrapped).unwrap();
+        assert_eq!(load(folder.path()).unwrap(), rewrapped);
+    }
+
+    #[test]
+    fn a_damaged_private_key_is_reported_and_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(PRIVATE_KEY);
+        let whole = STRANGER.private.to_pem().unwrap();
+        for (content, fault) in [(&b""[..], "is empty"), (&whole.as_ref()[..300], "holds no")] {
+            fs::write(&path, content).unwrap();
+            let error = load(folder.path()).unwrap_err().message;
+            assert!(error.contains(&format!("minion.pem {fault}")), "{error}");
+            assert_eq!(fs::read(&path).unwrap(), content);
+        }
+        fs::remove_file(&path).unwrap();
+        std::os::unix::fs::symlink("unmounted/minion.pem", &path).unwrap();
+        assert!(load(folder.path()).unwrap_err().message.contains("is a link"));
+    }
+
+    #[test]
+    fn a_damaged_master_key_is_not_taken_for_none() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(MASTER_KEY);
+        fs::write(&path, &STRANGER.public.pem()[..100]).unwrap();
+        assert!(read_public(&path).is_err());
+        fs::write(&path, "").unwrap();
+        assert!(read_public(&path).unwrap().is_none());
+    }
+}

@@ -217,8 +217,9 @@ impl<'a> Verifier<'a> {
             job = publish.open(&session.grant.publish_key);
             self.session = Some(session.clone());
         }
-        let job = job?;
+        let mut job = job?;
         let is_new = self.history.admit(session.grant.publish_key.id(), &job);
+        job.remove("serial");
         if is_new { Ok(job) } else { Err(Dropped::Replayed) }
     }
 

@@ -158,3 +158,6 @@ fn as_master_reads(value: Value) -> Value {
         other => other,
     }
 }
+
+#[cfg(test)]
+mod tests;

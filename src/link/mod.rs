@@ -1,7 +1,7 @@
 //! The link to the master: keys, sign-in, requests and publishes. See `docs/security.md`.
 //!
-//! What to believe is decided without IO, in [`sign_in`], [`message`], [`publish`] and [`replay`].
-//! [`session`], [`request`] and [`listen`] carry those decisions out over [`zmq`] sockets.
+//! What to believe is decided without IO, in `sign_in`, `message`, `publish` and `replay`.
+//! `session`, `request` and `listen` carry those decisions out over the sockets of `zmq`.
 
 mod address;
 mod crypto;
@@ -16,6 +16,8 @@ mod request;
 mod session;
 mod settings;
 mod sign_in;
+#[cfg(test)]
+mod testing;
 mod zmq;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -84,8 +86,8 @@ impl Link {
     pub fn status(&self) -> Map {
         let state = self.state();
         let name = match (state.trouble, &state.subscribed, &state.session) {
+            (None | Some(sign_in::Trouble::Unreachable), Some(_), _) => "connected",
             (Some(trouble), ..) => trouble.name(),
-            (None, Some(_), _) => "connected",
             (None, None, Some(_)) => "signed in",
             (None, None, None) => "connecting",
         };

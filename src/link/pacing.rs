@@ -88,3 +88,46 @@ impl Complaints {
         self.0 = Vec::new();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn waits(backoff: &mut Backoff, chance: f64) -> [u64; 6] {
+        backoff.reset();
+        [(); 6].map(|()| (backoff.next(chance).as_secs_f64() * 1000.0).round() as u64)
+    }
+
+    #[test]
+    fn reconnection_doubles_and_stays_under_its_limit() {
+        let mut backoff = Backoff::reconnection(SECOND, 10 * SECOND, true);
+        assert_eq!(waits(&mut backoff, 0.0), [300, 600, 1200, 2400, 3000, 3000]);
+        assert_eq!(waits(&mut backoff, 1.0), [800, 1600, 3200, 6400, 8000, 8000]);
+        let mut fixed = Backoff::reconnection(SECOND, 4 * SECOND, false);
+        assert_eq!(waits(&mut fixed, 0.0), [1000, 2000, 4000, 4000, 4000, 4000]);
+    }
+
+    #[test]
+    fn acceptance_grows_only_with_a_limit_and_never_spins() {
+        assert_eq!(waits(&mut Backoff::acceptance(SECOND, Duration::ZERO), 1.0), [1000; 6]);
+        assert_eq!(waits(&mut Backoff::acceptance(Duration::ZERO, Duration::ZERO), 1.0), [100; 6]);
+    }
+
+    #[test]
+    fn a_flood_of_hints_is_spaced_out_and_then_forgotten() {
+        let (mut throttle, start) = (Throttle::default(), Instant::now());
+        assert_eq!([(); 5].map(|()| throttle.book(start).as_secs()), [0, 0, 0, 5, 10]);
+        assert_eq!([(); 4].map(|()| throttle.book(start + 999 * SECOND).as_secs()), [0, 0, 0, 5]);
+    }
+
+    #[test]
+    fn a_complaint_is_news_once() {
+        let mut complaints = Complaints::default();
+        assert_eq!(["a", "b", "a"].map(|text| complaints.is_news(text)), [true, true, false]);
+        assert_eq!((0..100).filter(|n| complaints.is_news(&n.to_string())).count(), 14);
+        complaints.forget();
+        assert!(complaints.is_news("a"));
+    }
+}

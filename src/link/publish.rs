@@ -86,3 +86,93 @@ impl Verified {
         job.map_err(|_| Dropped::Malformed)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use pinch_sdk::{map, msgpack};
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::link::testing::*;
+
+    fn envelope(content: &[u8], signer: &Pair, scheme: Signing) -> Map {
+        let sealed = key(1).seal(content);
+        let sig = Value::Bytes(signer.private.sign(scheme, &sealed).unwrap());
+        map! { "enc" => "aes", "load" => Value::Bytes(sealed), "sig_algo" => scheme.name(), "sig" => sig }
+    }
+
+    fn job() -> Map {
+        map! { "fun" => "test.ping" }
+    }
+
+    fn signed_by(signer: &Pair) -> Map {
+        envelope(&msgpack::encode(&job()), signer, Signing::Pkcs1Sha1)
+    }
+
+    fn check(envelope: &Map, allow_unsigned: bool) -> Result<Map, Dropped> {
+        Verified::new(&msgpack::encode(envelope), &MASTER.public, allow_unsigned)?.open(&key(1))
+    }
+
+    #[test]
+    fn either_algorithm_serves_and_no_other() {
+        for scheme in Signing::ALL {
+            let mut publish = envelope(&msgpack::encode(&job()), &MASTER, scheme);
+            assert_eq!(check(&publish, false), Ok(job()));
+            for name in ["PKCS1v15-SHA256".into(), "none".into(), Value::Null] {
+                publish.insert("sig_algo", name);
+                assert_eq!(check(&publish, true), Err(Dropped::UnknownAlgorithm));
+            }
+        }
+    }
+
+    #[test]
+    fn holding_the_publish_key_is_not_enough() {
+        let mut forged = signed_by(&STRANGER);
+        assert_eq!(check(&forged, false), Err(Dropped::Forged));
+        assert_eq!(check(&forged, true), Err(Dropped::Forged));
+        forged.remove("sig");
+        assert_eq!(check(&forged, false), Err(Dropped::Unsigned));
+        assert_eq!(check(&forged, true), Ok(job()));
+    }
+
+    #[test]
+    fn a_clear_publish_is_dropped() {
+        let mut publish = signed_by(&MASTER);
+        publish.insert("enc", "clear");
+        assert_eq!(check(&publish, true), Err(Dropped::NotEncrypted));
+    }
+
+    #[test]
+    fn even_the_masters_job_has_a_depth_limit() {
+        let deep = [&b"\x81\xa3arg"[..], &[0x91; 100_000], &[0xc0]].concat();
+        let publish = envelope(&deep, &MASTER, Signing::Pkcs1Sha1);
+        assert_eq!(check(&publish, false), Err(Dropped::Malformed));
+    }
+
+    #[test]
+    fn other_minions_copies_are_dropped() {
+        let topics = Topics::new("abc");
+        let payload = |frames: &[&str]| topics.payload(frames.iter().map(|&f| f.into()).collect());
+        let own = "a9993e364706816aba3e25717850c26c9cd0d89d";
+        for frames in [&["job"][..], &["broadcast", "job"], &[own, "job"]] {
+            assert_eq!(payload(frames), Some("job".into()));
+        }
+        assert_eq!(payload(&["syndic", "job"]), None);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_hostile_publish_is_verified(
+            bytes: Vec<u8>,
+            fields in hostile_map(&["enc", "load", "sig", "sig_algo"]),
+        ) {
+            let mut encrypted = fields.clone();
+            encrypted.insert("enc", "aes");
+            for payload in [bytes, msgpack::encode(&fields), msgpack::encode(&encrypted)] {
+                prop_assert!(Verified::new(&payload, &MASTER.public, false).is_err());
+            }
+        }
+    }
+}

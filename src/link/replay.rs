@@ -21,7 +21,8 @@ const FILE_HEADER: &str = "pinch publish serials 1\n";
 
 /// The serials seen under one publish key.
 ///
-/// A 3006 master with `zmq_filtering` can interleave jobs, so one may be late by up to 127.
+/// One process of the master numbers and sends all jobs, but under `zmq_filtering` a 3006 master
+/// may begin the next while still sending copies of the last. So a job may be up to 127 late.
 struct Window {
     key: u64,
     highest: u64,
@@ -62,6 +63,7 @@ impl History {
     /// Notes a new subscription. Jobs missed before it are not late, and must never run.
     pub fn interrupt(&mut self) {
         self.unbroken = None;
+        self.windows.iter_mut().for_each(|window| window.seen = u128::MAX);
     }
 
     /// Records a job that was sealed with the key named `key`, and says whether it is new.
@@ -156,5 +158,93 @@ impl SerialFile {
 
     pub fn save(&self, history: &History) -> io::Result<()> {
         self.0.as_ref().map_or(Ok(()), |file| file.write_all_at(history.render().as_bytes(), 0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use pinch_sdk::map;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::link::testing::seeded;
+
+    fn admitted<const N: usize>(history: &mut History, key: u64, serials: [i64; N]) -> Vec<i64> {
+        serials
+            .into_iter()
+            .filter(|serial| history.admit(key, &map! { "serial" => *serial }))
+            .collect()
+    }
+
+    #[test]
+    fn a_late_job_runs_once() {
+        let history = &mut History::default();
+        assert_eq!(admitted(history, 1, [5, 5, 4, 8, 6, 6, 8, -1]), [5, 8, 6]);
+        assert_eq!(admitted(history, 1, [1000, 872, 873]), [1000, 873]);
+    }
+
+    #[test]
+    fn jobs_missed_before_a_subscription_never_run() {
+        let history = &mut History::default();
+        assert_eq!(admitted(history, 1, [1, 3]), [1, 3]);
+        history.interrupt();
+        assert_eq!(admitted(history, 1, [2, 3, 9, 8]), [9]);
+    }
+
+    #[test]
+    fn each_key_counts_for_itself() {
+        let history = &mut History::default();
+        assert_eq!(admitted(history, 1, [50]), [50]);
+        assert_eq!(admitted(history, 2, [1]), [1]);
+        assert_eq!(admitted(history, 1, [50, 51]), [51]);
+    }
+
+    #[test]
+    fn a_job_id_counts_once_for_each_target() {
+        let mut history = History::default();
+        let mut admit = |target| history.admit(1, &map! { "jid" => "7", "tgt" => target });
+        assert_eq!([admit("a"), admit("b"), admit("a")], [true, true, false]);
+    }
+
+    #[test]
+    fn serials_outlast_the_process_and_damage_does_not() {
+        let root = tempfile::tempdir().unwrap();
+        let sock_dir = root.path().join("run/minion");
+        let run = |serials| {
+            let (file, mut history) = SerialFile::open(&sock_dir);
+            let admitted = admitted(&mut history, 1, serials);
+            file.save(&history).unwrap();
+            admitted
+        };
+        assert_eq!(run([1, 3, 3]), [1, 3]);
+        assert_eq!(run([2, 3, 4]), [4]);
+        std::fs::write(sock_dir.join(FILE_NAME), "damage".repeat(100)).unwrap();
+        assert_eq!(run([2, 3, 4]), [2, 3, 4]);
+        assert_eq!(run([3, 4, 5]), [5]);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn nothing_runs_twice_and_the_newest_always_runs(
+            steps in prop::collection::vec((0..3_u64, 1..400_u64, 0..20), 0..300),
+        ) {
+            let (mut history, mut ran, mut highest) = (History::default(), HashSet::new(), [0; 3]);
+            for (key, serial, mishap) in steps {
+                match mishap {
+                    0 => history.interrupt(),
+                    1 => history = History::parse(&history.render()).unwrap(),
+                    _ => {}
+                }
+                let is_admitted = history.admit(key, &map! { "serial" => serial });
+                let highest = &mut highest[key as usize];
+                prop_assert!(is_admitted || serial <= *highest);
+                prop_assert!(!is_admitted || ran.insert((key, serial)));
+                *highest = serial.max(*highest);
+            }
+        }
     }
 }

@@ -178,3 +178,37 @@ fn master_finger(config: &Config) -> Result<Option<String>> {
         _ => Err(refusal(config, "master_finger", "expected the 32 hex pairs of a SHA-256 hash")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::link::testing::{settings, try_settings};
+
+    #[test]
+    fn a_list_of_masters_keeps_its_order_and_ports() {
+        let masters = settings("master: [a.invalid, 'b.invalid:7']\nmaster_port: 9").masters;
+        let shown = masters.iter().map(ToString::to_string).collect::<Vec<_>>();
+        assert_eq!(shown, ["a.invalid:9", "b.invalid:7"]);
+    }
+
+    #[test]
+    fn what_cannot_be_honoured_is_refused_with_its_line() {
+        for yaml in [
+            "master: []",
+            "master: {a: b}",
+            "master: 'host:port'",
+            "master_type: func",
+            "master_finger: 'aa:bb'",
+            "signing_algorithm: PKCS1v15-SHA256",
+        ] {
+            let error = try_settings(yaml).err().unwrap().message;
+            let option = yaml.split(':').next().unwrap();
+            assert!(error.contains(&format!("minion:1: {option}")), "{error}");
+        }
+    }
+
+    #[test]
+    fn only_an_explicit_setting_allows_unsigned_publishes() {
+        assert!(!settings("").allow_unsigned_publishes);
+        assert!(settings("sign_pub_messages: False").allow_unsigned_publishes);
+    }
+}

@@ -238,3 +238,6 @@ fn malformed() -> Failure {
 fn too_old() -> Failure {
     unusable("it is too old for protocol version 3; upgrade it to Salt 3006.12, 3007.4 or later")
 }
+
+#[cfg(test)]
+mod tests;

@@ -184,3 +184,31 @@ fn pem_content(pem: &str) -> Option<Vec<u8>> {
     pem.contains("-----END").then_some(())?;
     Base64::decode_vec(&base64_lines(pem).collect::<String>()).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::link::testing::{MASTER, STRANGER};
+
+    #[test]
+    fn x931_verifies_the_signed_message_alone() {
+        // Half of all signatures are sent as n - s.
+        for byte in 0..16 {
+            let signature = MASTER.private.sign_x931(&[byte]).unwrap();
+            assert!(MASTER.public.verifies_x931(&[byte], &signature));
+            assert!(!MASTER.public.verifies_x931(&[byte + 1], &signature));
+            assert!(!STRANGER.public.verifies_x931(&[byte], &signature));
+        }
+        for signature in [&[][..], &[0; 128], &[0xff; 128], &[1; 4096]] {
+            assert!(!MASTER.public.verifies_x931(b"salt", signature));
+        }
+    }
+
+    #[test]
+    fn line_endings_change_neither_key_nor_fingerprints() {
+        let windows =
+            PublicKey::from_pem(MASTER.public.pem().replace('\n', "\r\n").trim()).unwrap();
+        assert!(windows == MASTER.public);
+        assert_eq!(windows.fingerprints(), MASTER.public.fingerprints());
+    }
+}

@@ -70,3 +70,45 @@ impl SymmetricKey {
         Hmac::new_from_slice(&self.mac).expect("HMAC takes any key length").chain_update(covered)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::link::crypto::hex;
+    use crate::link::testing::{key, seeded};
+
+    #[test]
+    fn sealing_matches_salt() {
+        let text = Base64::encode_string(&Vec::from_iter(0..56));
+        let key = SymmetricKey::from_base64(text.as_bytes()).unwrap();
+        let sealed = key.seal_with_iv([0; 16], b"\x81\xa1a\x01");
+        assert_eq!(hex(&sealed[16..32]), "3022078b3f845122a2dc322ce723eb99");
+        let tag = "6f924acbbfa669a898ac3a80591e006f96fd6df811c5aca4bb7c04507c4f217e";
+        assert_eq!(hex(&sealed[32..]), tag);
+    }
+
+    #[test]
+    fn a_key_of_another_length_is_refused() {
+        for length in [0, 24, 55, 57] {
+            let text = Base64::encode_string(&vec![0; length]);
+            assert!(SymmetricKey::from_base64(text.as_bytes()).is_none(), "{length}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn only_what_was_sealed_opens(message: Vec<u8>, at: prop::sample::Index, flip in 1..=255_u8) {
+            let mut sealed = key(1).seal(&message);
+            prop_assert_eq!(key(1).open(&sealed), Some(message));
+            prop_assert_eq!(key(2).open(&sealed), None);
+            let at = at.index(sealed.len());
+            prop_assert_eq!(key(1).open(&sealed[..at]), None);
+            sealed[at] ^= flip;
+            prop_assert_eq!(key(1).open(&sealed), None);
+        }
+    }
+}

@@ -197,3 +197,6 @@ pub fn rejoin(pieces: &[impl AsRef<[u8]>]) -> Vec<Vec<u8>> {
     let frame = |pieces: &[_]| pieces.iter().map(AsRef::as_ref).collect::<Vec<&[u8]>>().concat();
     pieces.split_inclusive(|piece| piece.as_ref().len() < PIECE).map(frame).collect()
 }
+
+#[cfg(test)]
+mod tests;

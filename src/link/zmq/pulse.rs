@@ -64,3 +64,47 @@ impl Pulse {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The seconds at which pings go out, and at which the link is given up, within 100 seconds.
+    fn watch(mut traffic: impl FnMut(&mut Pulse, u64, Instant)) -> (Vec<u64>, Option<u64>) {
+        let start = Instant::now();
+        let (mut pulse, mut pings) = (Pulse::new(start), Vec::new());
+        for second in 0..100 {
+            let now = start + Duration::from_secs(second);
+            traffic(&mut pulse, second, now);
+            match pulse.due(now, Duration::from_secs(15)) {
+                Due::Nothing { until } => assert!(until > now),
+                Due::Ping => pings.push(second),
+                Due::Dead => return (pings, Some(second)),
+            }
+        }
+        (pings, None)
+    }
+
+    #[test]
+    fn silence_gets_one_ping_and_then_ends_the_link() {
+        assert_eq!(watch(|_, _, _| ()), (vec![15], Some(30)));
+    }
+
+    #[test]
+    fn a_master_that_pings_is_not_pinged() {
+        let outcome = watch(|pulse, second, now| {
+            if second % 10 == 0 {
+                pulse.hear(now, false);
+                pulse.speak(now, 7);
+            }
+        });
+        assert_eq!(outcome, (vec![], None));
+    }
+
+    #[test]
+    fn a_long_download_or_a_full_backlog_keeps_both_sides_assured() {
+        let assured = (vec![15, 30, 45, 60, 75, 90], None);
+        assert_eq!(watch(|pulse, _, now| pulse.hear(now, true)), assured);
+        assert_eq!(watch(|pulse, _, _| pulse.is_deaf = true), assured);
+    }
+}

@@ -78,3 +78,37 @@ pub fn unacknowledged(stream: &TcpStream) -> u64 {
     unsafe { libc::ioctl(stream.as_raw_fd(), libc::TIOCOUTQ, &raw mut count) };
     u64::try_from(count).unwrap_or(0)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn nobody_else_can_connect_to_the_crate() {
+        let (listener, _ours) = private_pair().unwrap();
+        let intrude = || {
+            let name = net::getsockname(&listener).unwrap();
+            net::connect(stream_socket(AddressFamily::UNIX).unwrap(), &name)
+        };
+        assert!(intrude().is_err());
+        listener.accept().unwrap();
+        assert!(intrude().is_err());
+    }
+
+    #[test]
+    fn keepalive_and_source_address_reach_the_socket() {
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (idle, interval) = (Duration::from_secs(300), Duration::from_secs(7));
+        let keepalive = Keepalive { idle: Some(idle), interval: Some(interval), count: Some(4) };
+        let source = "127.0.0.2:0".parse().ok();
+        let connecting = connect_tcp(server.local_addr().unwrap(), source, Some(keepalive));
+        let stream = smol::block_on(connecting).unwrap();
+        assert_eq!(server.accept().unwrap().1.ip().to_string(), "127.0.0.2");
+        assert!(sockopt::socket_keepalive(&stream).unwrap());
+        assert_eq!(sockopt::tcp_keepidle(&stream).unwrap(), idle);
+        assert_eq!(sockopt::tcp_keepintvl(&stream).unwrap(), interval);
+        assert_eq!(sockopt::tcp_keepcnt(&stream).unwrap(), 4);
+    }
+}
