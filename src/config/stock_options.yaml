@@ -15,9 +15,6 @@ cache_jobs: false
 cache_sreqs: true
 clean_dynamic_modules: true
 cluster_mode: false
-cmd_blacklist_glob:
-cmd_safe: true
-cmd_whitelist_glob:
 color_theme:
 cython_enable: false
 decrypt_pillar: []

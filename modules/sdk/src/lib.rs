@@ -49,6 +49,9 @@ pub use plan::{Done, Plan};
 pub use system::{Host, Inspect, Modify};
 pub use value::{FromValue, Map, OneOrMany, Value};
 
+/// The Salt release whose behaviour Pinch follows.
+pub const SALT_VERSION: [u32; 2] = [3008, 4];
+
 /// What nearly every module needs.
 pub mod prelude {
     pub use crate::process::Command;

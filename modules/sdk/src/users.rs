@@ -6,7 +6,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::path::PathBuf;
 
-use crate::{Context, Result, bail};
+use crate::{Context, Error, Result, bail};
 
 /// The most bytes that one entry may take, a group's members included.
 const ENTRY_LIMIT: usize = 16 << 20;
@@ -38,6 +38,11 @@ impl User {
         // SAFETY: the key is a C string, and `read` fits the function's entry.
         unsafe { look_up(libc::getpwnam_r, key.as_ptr(), Self::read) }
             .with_context(|| format!("cannot look up user '{name}'"))
+    }
+
+    /// A user who must exist.
+    pub fn named(name: &str) -> Result<Self> {
+        Self::by_name(name)?.ok_or_else(|| Error::failed(format!("User '{name}' is not available")))
     }
 
     pub fn by_id(uid: u32) -> Result<Option<Self>> {

@@ -1,6 +1,11 @@
 //! Checks of the way from the master to a module and back.
 #![forbid(unsafe_code)]
 
+mod arguments;
+mod failures;
+mod numbers;
+mod releases;
+
 use std::time::Duration;
 
 use pinch_sdk::message::Tree;
@@ -8,8 +13,14 @@ use pinch_sdk::prelude::*;
 
 pinch_sdk::module! {
     functions "test": [
-        ping, echo, yes, no, sleep, retcode, outputter, arg, arg_clean, arg_repr, arg_type, kwarg,
-        get_opts,
+        ping, echo, yes, no, sleep, rand_sleep, retcode, outputter, get_opts, opts_pkg, conf_test,
+        cross_test,
+        arguments::arg, arguments::arg_clean, arguments::arg_repr, arguments::arg_type,
+        arguments::kwarg,
+        failures::assertion, failures::attempt, failures::exception, failures::raise_exception,
+        numbers::collatz, numbers::fib, numbers::rand_str, numbers::random_hash,
+        releases::version, releases::versions, releases::versions_information,
+        releases::versions_report,
     ],
 }
 
@@ -48,6 +59,17 @@ fn sleep(
     Ok(true)
 }
 
+/// Waits for a random time, then returns `True`.
+#[function(example = "test.rand_sleep 30")]
+fn rand_sleep(
+    sys: &Inspect,
+    /// The most seconds.
+    #[arg(default = 60)]
+    max: u32,
+) -> Result<bool> {
+    sleep(sys, Duration::from_secs(numbers::random_up_to(max.into())))
+}
+
 /// Returns `True` with the given return code.
 #[function(example = "test.retcode 42")]
 fn retcode(sys: &Inspect, #[arg(default = 42)] code: i32) -> bool {
@@ -67,57 +89,28 @@ fn get_opts(sys: &Inspect) -> Result<Map> {
     sys.whole(Tree::Options)
 }
 
-/// Adds the `__pub_*` keywords that Salt hands to a function that the operator calls.
-fn with_publish(sys: &Inspect, mut keywords: Map) -> Result<Map> {
-    if sys.caller() == Caller::Operator {
-        for (name, value) in sys.whole(Tree::Publish)? {
-            keywords.insert(format!("__pub_{name}"), value);
-        }
-    }
-    Ok(keywords)
+/// Returns the minion's options, with its grains under `grains`.
+#[function(example = "test.opts_pkg")]
+fn opts_pkg(sys: &Inspect) -> Result<Map> {
+    let mut options = get_opts(sys)?;
+    options.insert("grains", sys.whole(Tree::Grains)?);
+    Ok(options)
 }
 
-/// Returns its keywords, and the fields of the publish as `__pub_*`.
-#[function(example = "test.kwarg colour=red count=3")]
-fn kwarg(sys: &Inspect, #[arg(keywords)] kwargs: Map) -> Result<Map> {
-    with_publish(sys, kwargs)
+/// Returns the setting `test.foo`, from the configuration, grains or pillar.
+#[function(example = "test.conf_test")]
+fn conf_test(sys: &Inspect) -> Result<Value> {
+    sys.query("config.option", list!["test.foo"])
 }
 
-/// Returns its arguments as they arrived, and the fields of the publish as `__pub_*`.
-#[function(example = "test.arg 1 two three=[3]")]
-fn arg(sys: &Inspect, #[arg(rest)] args: Vec<Value>, #[arg(keywords)] kwargs: Map) -> Result<Map> {
-    Ok(map! { "args" => args, "kwargs" => with_publish(sys, kwargs)? })
+/// Calls a function as one module calls another, and passes on its return and return code.
+#[function(example = "test.cross_test test.echo '[hello]'")]
+fn cross_test(sys: &Modify, func: String, args: Option<Vec<Value>>) -> Result<Value> {
+    relay(sys, &func, args.unwrap_or_default().into())
 }
 
-/// Returns its arguments, less the keywords that begin with two underscores.
-#[function(example = "test.arg_clean 1 two three=[3]")]
-fn arg_clean(#[arg(rest)] args: Vec<Value>, #[arg(keywords)] mut kwargs: Map) -> Map {
-    kwargs.retain(|name, _| !name.as_str().is_some_and(|name| name.starts_with("__")));
-    map! { "args" => args, "kwargs" => kwargs }
-}
-
-/// Returns its arguments as Python would write them.
-#[function(example = "test.arg_repr 1 two three=[3]")]
-fn arg_repr(
-    sys: &Inspect,
-    #[arg(rest)] args: Vec<Value>,
-    #[arg(keywords)] kwargs: Map,
-) -> Result<Map> {
-    let items: Vec<_> = args.iter().map(|item| item.repr().to_string()).collect();
-    let tuple = format!("({}{})", items.join(", "), if items.len() == 1 { "," } else { "" });
-    let kwargs = Value::from(with_publish(sys, kwargs)?);
-    Ok(map! { "args" => tuple, "kwargs" => kwargs.repr().to_string() })
-}
-
-/// Returns the Python type of each argument.
-#[function(example = "test.arg_type 1 two three=[3]")]
-fn arg_type(
-    sys: &Inspect,
-    #[arg(rest)] args: Vec<Value>,
-    #[arg(keywords)] kwargs: Map,
-) -> Result<Map> {
-    let class = |value: &Value| Value::from(format!("<class '{}'>", value.type_name()));
-    let kwargs = with_publish(sys, kwargs)?.into_iter().map(|(name, value)| (name, class(&value)));
-    let args: Value = args.iter().map(class).collect();
-    Ok(map! { "args" => args, "kwargs" => kwargs.collect::<Map>() })
+fn relay(sys: &Modify, function: &str, args: Args) -> Result<Value> {
+    let reply = sys.call_for_user(Caller::Module, function, args)?;
+    sys.set_retcode(reply.retcode);
+    Ok(reply.value)
 }

@@ -7,14 +7,11 @@ use pinch_sdk::users::{Group, User};
 use rustix::process::{getegid, geteuid};
 use sha2::{Digest, Sha256};
 
-/// The Salt release that Pinch follows.
-const SALT_VERSION: [u32; 2] = [3008, 4];
-
 /// Who this minion is, and its versions.
 #[collector(provides = "saltversion saltversioninfo pinchversion server_id machine_id master \
                         append_domain")]
 pub fn identity(sys: &Inspect) -> Result<Map> {
-    let [major, minor] = SALT_VERSION;
+    let [major, minor] = pinch_sdk::SALT_VERSION;
     let mut grains = map! {
         "saltversion" => format!("{major}.{minor}"),
         "saltversioninfo" => list![major, minor],

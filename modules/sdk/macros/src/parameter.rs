@@ -91,6 +91,7 @@ impl Parameter {
             Some(Expr::Lit(ExprLit { lit: Lit::Bool(flag), .. })) => {
                 if flag.value { "True" } else { "False" }.into()
             }
+            Some(Expr::Lit(ExprLit { lit: Lit::Int(number), .. })) => number.base10_digits().into(),
             Some(Expr::Tuple(_)) => "None".into(),
             Some(other) => other.to_token_stream().to_string().replace(' ', ""),
             None if ["Option", "Provided", "Unsupported"]

@@ -38,7 +38,7 @@ pub fn start(sys: &Inspect, command: &Command, streams: Streams) -> Result<u32> 
     sys.check_cancelled()?;
     let defaults = sys.child_defaults()?;
     let user = command.user.as_ref().or(defaults.runas.as_ref());
-    let user = user.map(|name| find_user(name)).transpose()?;
+    let user = user.map(|name| User::named(name)).transpose()?;
     let identity = Identity::of(user.as_ref(), command.group.as_deref())?;
     let umask = command.umask.or(defaults.umask);
     // Exec would report this as if the program were missing.
@@ -70,10 +70,6 @@ pub fn start(sys: &Inspect, command: &Command, streams: Streams) -> Result<u32> 
             }
         }
     }
-}
-
-fn find_user(name: &str) -> Result<User> {
-    User::by_name(name)?.ok_or_else(|| Error::failed(format!("User '{name}' is not available")))
 }
 
 /// The file to execute. A bare name is left for exec to find on the child's `PATH`.
