@@ -1,10 +1,20 @@
 //! The Pinch agent: a Salt minion in one small process. See `docs/architecture.md`.
 
-pub mod arguments;
-pub mod config;
-
-pub mod link;
-pub mod logging;
-pub mod output;
-pub mod runtime;
-pub mod target;
+mod agent;
+mod arguments;
+pub mod cli;
+mod clock;
+mod config;
+mod control;
+mod facts;
+mod job;
+mod link;
+mod loader;
+mod logging;
+mod minion;
+mod output;
+mod process;
+mod runtime;
+mod sync;
+mod target;
+mod worker;

@@ -108,6 +108,10 @@ impl Config {
         self.settings.find(name).map_or_else(|| name.to_owned(), Setting::label)
     }
 
+    pub fn static_grains_file(&self) -> PathBuf {
+        self.get::<PathBuf>("conf_file").with_file_name("grains")
+    }
+
     /// False for a masterless minion.
     pub fn uses_master(&self) -> bool {
         let disabled = self.option("master_type").is_some_and(|kind| kind == "disable".into());

@@ -24,7 +24,6 @@ decrypt_pillar_renderers: [gpg]
 default_top: base
 disable_aes_with_tls: false
 disable_returners: []
-disable_states:
 disabled_requisites: []
 discovery: false
 enable_zip_modules: false

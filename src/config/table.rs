@@ -27,6 +27,7 @@ pub const OPTIONS: &[(&str, Kind)] = &[
     ("disable_modules", Names),
     ("enable_fqdns_grains", Flag(false)),
     ("enable_gpu_grains", Flag(true)),
+    ("disable_states", Unset(&Names)),
     ("enable_legacy_startup_events", Flag(true)),
     ("enable_lspci", Unset(&Flag(true))),
     ("encryption_algorithm", Choice("OAEP-SHA1", &["OAEP-SHA1", "OAEP-SHA224"])),
@@ -95,6 +96,7 @@ pub const OPTIONS: &[(&str, Kind)] = &[
     // Off in Salt, where any accepted minion can then forge jobs.
     ("sign_pub_messages", Flag(true)),
     ("signing_algorithm", Choice("PKCS1v15-SHA1", &["PKCS1v15-SHA1", "PKCS1v15-SHA224"])),
+    ("skip_grains", Unset(&Flag(false))),
     ("sock_dir", Path("/var/run/salt/minion")),
     ("source_address", Text("")),
     ("start_event_grains", Names),

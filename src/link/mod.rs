@@ -20,6 +20,7 @@ mod sign_in;
 mod testing;
 mod zmq;
 
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pinch_sdk::{Map, Result, map};
@@ -102,6 +103,22 @@ impl Link {
     fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.0.state)
     }
+}
+
+/// The first address at which a master's request port answers. Needs no keys.
+pub async fn reach(config: &Config) -> Result<SocketAddr> {
+    let (settings, mut reasons) = (Settings::read(config)?, Vec::new());
+    for master in &settings.masters {
+        let addresses = address::resolve(&master.host, master.port, settings.ipv6).await;
+        reasons.extend(addresses.as_ref().err().map(|error| format!("{master}: {error}")));
+        for address in addresses.unwrap_or_default() {
+            match zmq::Requester::connect(address, &settings.socket).await {
+                Ok(_) => return Ok(address),
+                Err(error) => reasons.push(format!("{master}: {error}")),
+            }
+        }
+    }
+    pinch_sdk::bail!("cannot reach {}", reasons.join(". "))
 }
 
 /// No update here is left half done by a panic, so poisoning means nothing.

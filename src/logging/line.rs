@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use log::{Level, Record};
 
-use super::clock;
+use crate::clock;
 use crate::config::Config;
 
 const MAX_FIELD_WIDTH: usize = 200;

@@ -1,6 +1,5 @@
 //! Logging to standard error and to `log_file`, with Salt's levels and line formats.
 
-mod clock;
 mod destination;
 mod line;
 

@@ -80,6 +80,14 @@ pub fn matches(target: &Target, subject: &dyn Subject) -> Result<bool> {
     }
 }
 
+/// As [`matches`], with an error logged and taken for no match.
+pub fn matches_or_warn(target: &Target, subject: &dyn Subject) -> bool {
+    matches(target, subject).unwrap_or_else(|error| {
+        log::warn!("A {} target matches nothing: {error}", target.kind);
+        false
+    })
+}
+
 fn effective_id<'a>(target: &'a Target, id: &'a str) -> &'a str {
     target.minion_id.as_deref().filter(|id| !id.is_empty()).unwrap_or(id)
 }

@@ -1,0 +1,143 @@
+//! `pinch call`: one function, with the output and exit codes of `salt-call`.
+
+use std::sync::Arc;
+
+use async_signal::{Signal, Signals};
+use pinch_sdk::message::Role;
+use pinch_sdk::{Args, Caller, Context, Error, ErrorKind, Map, Result, Value, map};
+use smol::stream::StreamExt;
+
+use super::display::complain;
+use super::options::Call;
+use super::{FAILURE, load};
+use crate::job::{self, Job, Outcome, Session, View};
+use crate::minion::{Minion, Mode};
+use crate::output::Format;
+use crate::{arguments, clock, process, runtime};
+
+const UNAVAILABLE: i32 = 255;
+
+pub fn run(call: Call) -> Result<i32> {
+    let config = load(&call.common, call.overrides())?;
+    // A bad `output` option is better found before the function has run.
+    call.output.style(&config, None)?;
+    let minion = Minion::new(Mode::Call, config)?;
+    if call.doc {
+        return show_documentation(minion, &call);
+    }
+    let function = match &call.function {
+        _ if call.grains => "grains.items",
+        _ if call.versions_report => "test.versions_report",
+        function => function.as_deref().unwrap_or_default(),
+    };
+    runtime::block_on(async {
+        sign_in(minion).await?;
+        let mut fields = map! { "jid" => clock::new_jid(), "fun" => function };
+        fields.extend(
+            call.set_metadata.as_deref().map(|yaml| ("metadata", arguments::parse_word(yaml))),
+        );
+        match execute(minion, &call, fields.clone()).await {
+            Ok(outcome) => conclude(minion, &call, fields, outcome).await,
+            Err(error) => Ok(report(minion, function, &error)),
+        }
+    })
+}
+
+/// Before anything else, since people use `test.ping` to try the way to the master.
+async fn sign_in(minion: &'static Minion) -> Result<()> {
+    let Some(link) = &minion.link else { return Ok(()) };
+    link.set_autosign_grains(
+        crate::worker::run("start", || minion.grains_named_by("autosign_grains")).await?,
+    );
+    link.sign_in().await
+}
+
+fn parse_arguments(call: &Call) -> Args {
+    let mut verbatim = Map::new();
+    let mut words = call.arguments.clone();
+    words.retain(|word| match word.split_once('=') {
+        Some((name, text)) if call.no_parse.iter().any(|listed| listed == name) => {
+            verbatim.insert(name, text);
+            false
+        }
+        _ => true,
+    });
+    let (positional, mut keywords) = arguments::parse_command_line(&words);
+    keywords.extend(verbatim);
+    Args::new(positional, keywords)
+}
+
+async fn execute(minion: &'static Minion, call: &Call, mut publish: Map) -> Result<Outcome> {
+    publish.insert("tgt", "salt-call");
+    let function = publish.get_str("fun").unwrap_or_default().to_owned();
+    let (job, args) = (Arc::new(Job::new(&publish)), parse_arguments(call));
+    let signals = Signals::new([Signal::Int, Signal::Term, Signal::Hup])
+        .context("cannot watch for signals")?;
+    let _relaying = runtime::spawn(relay_signals(signals, job.clone()));
+    let work = move |session: &Session| job::call_for_operator(session, &function, args);
+    Session::run(minion, "job", job, View::default(), work).await?
+}
+
+/// The job's programs are in process groups of their own, which Ctrl-C would not reach.
+async fn relay_signals(mut signals: Signals, job: Arc<Job>) {
+    while let Some(Ok(signal)) = signals.next().await {
+        let again = job.is_cancelled();
+        let relayed = rustix::process::Signal::from_named_raw(signal as i32).filter(|_| !again);
+        job.signal(relayed.unwrap_or(rustix::process::Signal::KILL));
+        if again {
+            process::exit(128 + signal as i32);
+        }
+    }
+}
+
+async fn conclude(minion: &Minion, call: &Call, mut fields: Map, outcome: Outcome) -> Result<i32> {
+    let Outcome { value, retcode, outputter } = outcome;
+    let mut style =
+        call.output.style(&minion.config, outputter.as_deref().filter(|_| !call.metadata))?;
+    style.failed = retcode != 0;
+    let shown = if call.metadata { Ok(()) } else { call.output.show(&value, &style) };
+
+    let words = call.arguments.clone();
+    fields.extend(map! { "id" => &minion.config.id, "fun_args" => words, "return" => value, "retcode" => retcode });
+    fields.extend(outputter.map(|outputter| ("out", outputter)));
+    let shown =
+        if call.metadata { call.output.show(&fields.clone().into(), &style) } else { shown };
+    if let Some(link) = minion.link.as_ref().filter(|_| !call.no_return_event) {
+        // This has the master file it under an id of its own.
+        fields.insert("jid", "req");
+        if let Err(error) = link.send_return(fields).await {
+            log::warn!("The master did not get the return: {error}");
+        }
+    }
+    shown.map(|()| if call.retcode_passthrough { retcode } else { (retcode != 0).into() })
+}
+
+/// Returns the exit status.
+fn report(minion: &Minion, function: &str, error: &Error) -> i32 {
+    complain(&match error.kind {
+        ErrorKind::Unavailable | ErrorKind::Invalid => error.message.clone(),
+        ErrorKind::Failed | ErrorKind::Cancelled => format!("Error running '{function}': {error}"),
+        ErrorKind::Crashed => format!("The minion function caused an exception: {error}"),
+        ErrorKind::Signature => {
+            let usage = minion.loader.index().documentation(function).unwrap_or_default();
+            format!("\nPassed invalid arguments: {error}.\n\nUsage:\n{usage}")
+        }
+    });
+    if error.kind == ErrorKind::Unavailable { UNAVAILABLE } else { FAILURE }
+}
+
+fn show_documentation(minion: &Minion, call: &Call) -> Result<i32> {
+    let (index, prefix) = (minion.loader.index(), call.function.as_deref().unwrap_or_default());
+    let names = index
+        .list(Role::Function, Caller::Operator)
+        .into_iter()
+        .filter(|name| name.starts_with(prefix));
+    let docs: Map = names.map(|name| (name.clone(), index.documentation(&name))).collect();
+    match call.output.style(&minion.config, None)? {
+        style if style.format != Format::Nested => call.output.show(&Value::Map(docs), &style)?,
+        _ => call.output.write(
+            &docs.iter().map(|(name, doc)| format!("{name}:\n{doc}\n")).collect::<String>(),
+        )?,
+    }
+    Ok(0)
+}

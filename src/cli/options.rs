@@ -1,0 +1,193 @@
+//! The commands and their flags. The doc comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, Subcommand};
+use pinch_sdk::{Map, Value, map};
+
+use crate::output::Format;
+use crate::{config, logging};
+
+/// A drop-in Salt minion for Raspberry Pi and other small devices.
+#[derive(Parser)]
+#[command(name = "pinch", version, propagate_version = true, args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the agent in the foreground, in place of salt-minion
+    Run(Common),
+    /// Call one function, in place of salt-call
+    Call(Box<Call>),
+    /// List every module file, its aliases, and whether it is loaded, available, disabled or unfit
+    Modules(Inspect),
+    /// Show the running agent's link, jobs, modules and memory
+    Status(Inspect),
+    /// Check the configuration, the modules, the keys and the way to the master
+    Check(Common),
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// The folder that holds `minion` and `minion.d` [default: /etc/salt]
+    #[arg(short, long, value_name = "DIR")]
+    config_dir: Option<PathBuf>,
+    /// How much to log on standard error
+    #[arg(short, long, value_name = "LEVEL", value_parser = PossibleValuesParser::new(logging::LEVELS))]
+    pub log_level: Option<String>,
+    /// Where to log
+    #[arg(long, value_name = "FILE")]
+    log_file: Option<String>,
+    /// How much to log in the file
+    #[arg(long, value_name = "LEVEL", hide_possible_values = true, value_parser = PossibleValuesParser::new(logging::LEVELS))]
+    log_file_level: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// The format: nested, json, yaml, txt, raw, pprint, quiet or newline_values_only
+    #[arg(long, alias = "output", value_name = "FORMAT")]
+    pub out: Option<Format>,
+    /// Spaces for each level; a negative number puts JSON on one line
+    #[arg(long, alias = "output-indent", value_name = "N", allow_negative_numbers = true)]
+    pub out_indent: Option<i64>,
+    /// Write the output to a file
+    #[arg(long, alias = "output-file", value_name = "FILE")]
+    pub out_file: Option<PathBuf>,
+    /// Add to that file rather than replace it
+    #[arg(long, alias = "output-file-append")]
+    pub out_file_append: bool,
+    /// Never use colour
+    #[arg(long, alias = "no-colour")]
+    pub no_color: bool,
+    /// Use colour even when not on a terminal
+    #[arg(long, alias = "force-colour")]
+    pub force_color: bool,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Call {
+    /// Such as test.ping or cmd.run
+    #[arg(required_unless_present_any = ["grains", "doc", "versions_report"])]
+    pub function: Option<String>,
+    /// Read as YAML; name=value is a keyword
+    pub arguments: Vec<String>,
+    /// Run without a master
+    #[arg(long)]
+    local: bool,
+    /// The master to use
+    #[arg(long, value_name = "HOST")]
+    master: Option<String>,
+    /// The minion id to use
+    #[arg(long)]
+    id: Option<String>,
+    /// The folder of the `base` state tree
+    #[arg(long, value_name = "DIR")]
+    file_root: Vec<PathBuf>,
+    /// The folder of the `base` pillar tree
+    #[arg(long, value_name = "DIR")]
+    pillar_root: Vec<PathBuf>,
+    /// A further folder of modules
+    #[arg(short, long, value_name = "DIR", value_delimiter = ',')]
+    module_dirs: Vec<PathBuf>,
+    /// The cache folder
+    #[arg(long, value_name = "DIR")]
+    cachedir: Option<PathBuf>,
+    /// Seconds to wait for the master at sign-in
+    #[arg(short, long, value_name = "SECONDS")]
+    timeout: Option<u32>,
+    /// Show the grains
+    #[arg(short, long)]
+    pub grains: bool,
+    /// Show the documentation of a module, a function or everything
+    #[arg(short, long, alias = "documentation")]
+    pub doc: bool,
+    /// Show the versions of Pinch and the system
+    #[arg(long)]
+    pub versions_report: bool,
+    /// Collect no grains
+    #[arg(long)]
+    skip_grains: bool,
+    /// Exit with the function's own return code, rather than 0 or 1
+    #[arg(long)]
+    pub retcode_passthrough: bool,
+    /// Show the whole return, not the value alone
+    #[arg(long)]
+    pub metadata: bool,
+    /// YAML to send with the return
+    #[arg(long, value_name = "YAML")]
+    pub set_metadata: Option<String>,
+    /// Do not send the return to the master
+    #[arg(long)]
+    pub no_return_event: bool,
+    /// Keywords whose values stay text
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub no_parse: Vec<String>,
+    /// Read further words from standard input, one a line
+    #[arg(long)]
+    args_stdin: bool,
+    // Pinch keeps no such cache, so the grains are always fresh.
+    #[arg(long, hide = true)]
+    refresh_grains_cache: bool,
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+fn given(mut options: Map) -> Map {
+    options.retain(|_, value| !value.is_null());
+    options
+}
+
+fn absolute(path: &PathBuf) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.clone())
+}
+
+fn folders(paths: &[PathBuf]) -> Option<Value> {
+    (!paths.is_empty()).then(|| paths.iter().map(absolute).collect())
+}
+
+impl Common {
+    pub fn config_dir(&self) -> PathBuf {
+        self.config_dir.clone().unwrap_or_else(config::default_dir)
+    }
+
+    /// The options that these flags stand for.
+    pub fn overrides(&self) -> Map {
+        given(
+            map! { "log_file" => self.log_file.as_ref(), "log_level_logfile" => self.log_file_level.as_ref() },
+        )
+    }
+}
+
+impl Call {
+    /// The options that these flags stand for.
+    pub fn overrides(&self) -> Map {
+        let roots = |paths| folders(paths).map(|folders| map! { "base" => folders });
+        given(map! {
+            "file_client" => (self.local || self.doc || self.grains || self.versions_report).then_some("local"),
+            "master" => self.master.as_ref(),
+            "id" => self.id.as_ref(),
+            "file_roots" => roots(&self.file_root),
+            "pillar_roots" => roots(&self.pillar_root),
+            "module_dirs" => folders(&self.module_dirs),
+            "cachedir" => self.cachedir.as_ref().map(absolute),
+            "auth_timeout" => self.timeout,
+            "skip_grains" => self.skip_grains.then_some(true),
+        })
+    }
+}

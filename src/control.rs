@@ -1,0 +1,163 @@
+//! The control socket, by which `pinch status` and `pinch call` reach the running agent.
+//!
+//! A connection carries one MessagePack `(version, order)` and one `Result<Value>` back.
+
+use std::fs::{DirBuilder, File, Permissions, TryLockError};
+use std::io::{ErrorKind, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use pinch_sdk::message::Refresh;
+use pinch_sdk::{Context, Error, Result, Value, bail, fs, msgpack};
+use serde::{Deserialize, Serialize};
+use smol::io::{AsyncReadExt, AsyncWriteExt};
+use smol::{Async, Timer};
+
+use crate::config::Config;
+use crate::minion::Minion;
+use crate::{runtime, worker};
+
+const VERSION: u32 = 1;
+const SOCKET: &str = "control";
+const MAX_ORDER_BYTES: u64 = 64 << 10;
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    Status,
+    Modules,
+    Jobs,
+    Signal { jid: String, signal: i32 },
+    Refresh(Refresh),
+}
+
+fn folder(config: &Config) -> PathBuf {
+    config.get::<PathBuf>("sock_dir").join("pinch")
+}
+
+/// The socket's path, or a shorter name for it, since an address holds only 107 bytes.
+fn address(path: &Path, folder: &File) -> PathBuf {
+    let direct = path.join(SOCKET);
+    if direct.as_os_str().len() < 108 {
+        direct
+    } else {
+        format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()).into()
+    }
+}
+
+/// Sends an order and blocks for the answer. `None` if no agent is running.
+pub fn ask(config: &Config, order: &Order) -> Result<Option<Value>> {
+    let path = folder(config);
+    let mut stream =
+        match File::open(&path).and_then(|folder| UnixStream::connect(address(&path, &folder))) {
+            Ok(stream) => stream,
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) =>
+            {
+                return Ok(None);
+            }
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                bail!("only the agent's own user may use its control socket in {}", path.display())
+            }
+            Err(error) => bail!("cannot reach the agent in {}: {error}", path.display()),
+        };
+    let mut answer = Vec::new();
+    let mut exchange = || {
+        stream.set_read_timeout(Some(TIMEOUT))?;
+        stream.write_all(&msgpack::encode(&(VERSION, order)))?;
+        stream.shutdown(Shutdown::Write)?;
+        stream.read_to_end(&mut answer)
+    };
+    exchange().context("the agent did not answer")?;
+    msgpack::decode::<Result<Value>>(&answer)?.map(Some)
+}
+
+/// The listening socket, and the lock that makes this the only agent of its `sock_dir`.
+pub struct Server {
+    listener: Async<UnixListener>,
+    path: PathBuf,
+    _locked_folder: File,
+}
+
+impl Server {
+    pub fn bind(config: &Config) -> Result<Self> {
+        let path = folder(config);
+        let failed = || format!("cannot make the control socket in {}", path.display());
+        std::fs::create_dir_all(path.parent().unwrap_or(&path)).with_context(failed)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&path).with_context(failed)?;
+        let folder = File::open(&path).with_context(failed)?;
+        match folder.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                bail!("another agent is already running in {}", path.display())
+            }
+            other => other.with_context(failed)?,
+        }
+        let listen = || {
+            folder.set_permissions(Permissions::from_mode(0o700))?;
+            fs::if_found(std::fs::remove_file(path.join(SOCKET)))?;
+            let listener = Async::<UnixListener>::bind(address(&path, &folder))?;
+            std::fs::set_permissions(path.join(SOCKET), Permissions::from_mode(0o600))
+                .map(|()| listener)
+        };
+        Ok(Self { listener: listen().with_context(failed)?, path, _locked_folder: folder })
+    }
+
+    pub async fn serve(&self, minion: &'static Minion) {
+        loop {
+            match self.listener.accept().await {
+                Ok((stream, _)) => {
+                    runtime::spawn(runtime::timeout(TIMEOUT, converse(minion, stream))).detach()
+                }
+                Err(error) => {
+                    log::warn!("The control socket failed: {error}");
+                    Timer::after(Duration::from_secs(5)).await;
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(self.path.join(SOCKET));
+    }
+}
+
+async fn converse(minion: &'static Minion, stream: Async<UnixStream>) {
+    let answer = match read_order(&stream).await {
+        Ok(order) => obey(minion, order).await,
+        Err(error) => Err(error),
+    };
+    // A client that has left needs no answer.
+    let _ = (&stream).write_all(&msgpack::encode(&answer)).await;
+}
+
+async fn read_order(stream: &Async<UnixStream>) -> Result<Order> {
+    let peer =
+        rustix::net::sockopt::socket_peercred(stream).context("cannot identify the caller")?;
+    if peer.uid != rustix::process::geteuid() && !peer.uid.is_root() {
+        bail!("only the agent's own user may use its control socket");
+    }
+    let mut bytes = Vec::new();
+    stream.take(MAX_ORDER_BYTES).read_to_end(&mut bytes).await.context("cannot read the order")?;
+    match msgpack::decode(&bytes) {
+        Ok((VERSION, order)) => Ok(order),
+        _ => Err(Error::failed(
+            "the running agent does not know this order; it may be another version",
+        )),
+    }
+}
+
+async fn obey(minion: &'static Minion, order: Order) -> Result<Value> {
+    Ok(match order {
+        Order::Status => minion.status().into(),
+        Order::Modules => minion.loader.report().into(),
+        Order::Jobs => minion.jobs.describe(None).into(),
+        Order::Signal { jid, signal } => minion.jobs.signal(&jid, signal)?.into(),
+        Order::Refresh(what) => worker::run("refresh", move || minion.refresh(what)).await??.into(),
+    })
+}

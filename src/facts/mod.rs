@@ -1,0 +1,8 @@
+//! Grains and pillar. Reading either may block, so the executor only ever peeks.
+
+mod collect;
+mod grains;
+mod pillar;
+
+pub use grains::Grains;
+pub use pillar::Pillar;

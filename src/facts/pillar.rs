@@ -1,0 +1,94 @@
+//! The minion's pillar. Asking for it is also how the master learns the grains.
+
+use std::sync::Arc;
+
+use pinch_sdk::{Context, Map, Result, Value, map};
+
+use crate::minion::{Minion, Mode};
+use crate::sync::Lock;
+use crate::worker;
+
+#[derive(Default)]
+pub struct Pillar {
+    /// Held during a fetch, so that an older answer never replaces a newer one.
+    fetching: Lock<()>,
+    /// `None` until a fetch has been tried. A good pillar outlasts a failed fetch.
+    current: Lock<Option<Result<Arc<Map>>>>,
+}
+
+impl Pillar {
+    /// Blocks while slow grains may still change it, and fetches it if there is none yet.
+    pub fn get(&self, minion: &'static Minion) -> Result<Arc<Map>> {
+        minion.grains.get(minion, None);
+        if let Some(pillar) = self.peek() {
+            return Ok(pillar);
+        }
+        let _turn = self.fetching.lock();
+        self.peek().map_or_else(|| self.fetch(minion), Ok)
+    }
+
+    /// What is known now. Never blocks.
+    pub fn peek(&self) -> Option<Arc<Map>> {
+        self.current.lock().clone()?.ok()
+    }
+
+    /// Blocks until there has been one attempt at a fetch, whatever came of it.
+    pub fn await_first(&self, minion: &'static Minion) {
+        let untried = || self.current.lock().is_none();
+        if untried() {
+            let _turn = self.fetching.lock();
+            if untried() {
+                self.fetch_or_log(minion);
+            }
+        }
+    }
+
+    pub fn refresh(&self, minion: &'static Minion) -> Result<()> {
+        let _turn = self.fetching.lock();
+        if minion.mode == Mode::Call && minion.link.is_none() {
+            *self.current.lock() = None;
+            return Ok(());
+        }
+        self.fetch(minion).map(drop)
+    }
+
+    /// Fetches again after a change of grains, unless the first fetch is yet to come.
+    pub fn follow_grains(&self, minion: &'static Minion) {
+        let _turn = self.fetching.lock();
+        if self.current.lock().is_some() {
+            self.fetch_or_log(minion);
+        }
+    }
+
+    fn fetch_or_log(&self, minion: &'static Minion) {
+        if let Err(error) = self.fetch(minion) {
+            log::error!("{error}");
+        }
+    }
+
+    fn fetch(&self, minion: &'static Minion) -> Result<Arc<Map>> {
+        let fetched = Self::compile(minion, Map::new()).map(Arc::new);
+        if fetched.is_ok() || self.peek().is_none() {
+            *self.current.lock() = Some(fetched.clone());
+        }
+        fetched
+    }
+
+    /// A fresh pillar that nothing keeps. `fields` override those of the request.
+    pub fn compile(minion: &'static Minion, fields: Map) -> Result<Map> {
+        let Some(link) = &minion.link else {
+            return Ok(minion.config.get::<Option<Map>>("pillar").unwrap_or_default());
+        };
+        let mut request = map! {
+            "grains" => Arc::unwrap_or_clone(minion.grains.collect(minion, None)),
+            "saltenv" => minion.config.option("saltenv"),
+            "pillarenv" => minion.config.option("pillarenv"),
+        };
+        request.extend(fields);
+        let pillar = worker::wait_for(link.pillar(request)).context("cannot fetch pillar")?;
+        for error in pillar.get("_errors").and_then(Value::as_list).unwrap_or_default() {
+            log::error!("Pillar render error: {error}");
+        }
+        Ok(pillar)
+    }
+}

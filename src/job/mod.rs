@@ -1,0 +1,14 @@
+//! Jobs: the record of each, the thread that runs it, and what modules may ask of it.
+
+mod execute;
+mod record;
+mod requests;
+mod session;
+mod table;
+mod view;
+
+pub use execute::{Outcome, call_for_operator, execute, failure};
+pub use record::Job;
+pub use session::Session;
+pub use table::Jobs;
+pub use view::View;

@@ -1,0 +1,114 @@
+//! One job, as other threads can see and signal it.
+
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use pinch_sdk::{Context, Error, Map, Result, msgpack};
+use rustix::event::{EventfdFlags, eventfd};
+use rustix::process::{Pid, Signal, kill_process_group};
+use smol::lock::OnceCell;
+
+use crate::sync::Lock;
+
+#[derive(Default)]
+pub struct Job {
+    pub jid: String,
+    /// Packed, since thousands may be waiting.
+    publish: Box<[u8]>,
+    started: AtomicBool,
+    cancelled: OnceCell<()>,
+    control: Lock<Control>,
+}
+
+#[derive(Default)]
+struct Control {
+    /// The process groups of the programs that it is running.
+    groups: Vec<Pid>,
+    /// Made when a module first asks for it.
+    cancellation: Option<OwnedFd>,
+    last_fatal_signal: Option<Signal>,
+}
+
+fn ends_a_process(signal: Signal) -> bool {
+    let harmless = [Signal::CHILD, Signal::CONT, Signal::URG, Signal::WINCH];
+    let stopping = [Signal::STOP, Signal::TSTP, Signal::TTIN, Signal::TTOU];
+    !harmless.contains(&signal) && !stopping.contains(&signal)
+}
+
+/// Never 0 or 1, which `kill` would take for the agent's own group or for every process.
+fn group_led_by(pid: u32) -> Option<Pid> {
+    Pid::from_raw(i32::try_from(pid).ok().filter(|pid| *pid > 1)?)
+}
+
+impl Job {
+    pub fn new(publish: &Map) -> Self {
+        let jid = publish.get("jid").map(ToString::to_string).unwrap_or_default();
+        Self { jid, publish: msgpack::encode(publish).into(), ..Self::default() }
+    }
+
+    pub fn publish(&self) -> Map {
+        msgpack::decode(&self.publish).unwrap_or_default()
+    }
+
+    pub fn mark_started(&self) {
+        self.started.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_started(&self) -> bool {
+        self.started.load(Ordering::Relaxed)
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.is_initialized()
+    }
+
+    /// Passes the signal to the job's programs, and cancels the job if it is a fatal one.
+    pub fn signal(&self, signal: Signal) {
+        let mut control = self.control.lock();
+        // Cancelled first, so that the job does not take its program's death for a result.
+        if ends_a_process(signal) {
+            control.last_fatal_signal = Some(signal);
+            let _already = self.cancelled.set_blocking(());
+            if let Some(cancellation) = &control.cancellation {
+                let _ = rustix::io::write(cancellation, &1u64.to_ne_bytes());
+            }
+        }
+        for group in &control.groups {
+            // It may have ended by itself.
+            let _ = kill_process_group(*group, signal);
+        }
+    }
+
+    pub fn child_started(&self, pid: u32) {
+        let Some(group) = group_led_by(pid) else { return };
+        let mut control = self.control.lock();
+        control.groups.push(group);
+        if let Some(missed) = control.last_fatal_signal {
+            let _ = kill_process_group(group, missed);
+        }
+    }
+
+    pub fn child_ended(&self, pid: u32) {
+        self.control.lock().groups.retain(|group| Some(*group) != group_led_by(pid));
+    }
+
+    /// A descriptor that lives as long as the job, and is readable once it is cancelled.
+    pub fn cancellation(&self) -> Result<RawFd> {
+        let mut control = self.control.lock();
+        let descriptor = match control.cancellation.take() {
+            Some(descriptor) => descriptor,
+            None => eventfd(self.is_cancelled().into(), EventfdFlags::CLOEXEC)
+                .context("cannot make an eventfd")?,
+        };
+        Ok(control.cancellation.insert(descriptor).as_raw_fd())
+    }
+
+    /// Gives up on `work` when the job is cancelled.
+    pub async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let cancelled = async {
+            self.cancelled.wait().await;
+            Err(Error::cancelled())
+        };
+        smol::future::or(cancelled, work).await
+    }
+}

@@ -1,0 +1,127 @@
+//! Answers what modules ask of the agent.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pinch_sdk::message::{Level, Refresh, Request, Role, Tree};
+use pinch_sdk::msgpack::{self, encode};
+use pinch_sdk::{Caller, Error, Map, Result, Value};
+
+use super::Session;
+use crate::control::{self, Order};
+use crate::facts::Pillar;
+use crate::minion::Mode;
+use crate::target::{self, Subject};
+use crate::worker;
+
+impl Session {
+    /// Never unwinds, since a module's frames are on the stack.
+    pub(super) fn serve(&self, request: &[u8]) -> Vec<u8> {
+        let answer = catch_unwind(AssertUnwindSafe(|| self.answer(msgpack::decode(request)?)));
+        let answer = answer.unwrap_or_else(|_| Err(worker::internal_error()));
+        answer.unwrap_or_else(|error| encode(&Err::<(), _>(error)))
+    }
+
+    #[expect(clippy::unit_arg, reason = "`()` is an answer like any other")]
+    fn answer(&self, request: Request) -> Result<Vec<u8>> {
+        fn ok<T: serde::Serialize>(value: T) -> Vec<u8> {
+            encode(&Ok::<T, Error>(value))
+        }
+        let (minion, job) = (self.minion, &self.job);
+        let index = || minion.loader.index();
+        Ok(match request {
+            Request::Call(call) => ok(self.call(call)?),
+            Request::Exists { role, name } => {
+                ok(index().resolve(role, &name, Caller::Module).is_ok())
+            }
+            Request::List { role } => ok(index().list(role, self.lister(role))),
+            Request::Describe { role, alias } => ok(index().describe(role, &alias)?),
+            Request::Lookup { tree, path } => self.lookup(tree, &path)?,
+            Request::Overlay { tree, entries } => {
+                encode(&self.view.borrow_mut().overlay(minion, job, tree, entries))
+            }
+            Request::Refresh(what) => encode(&self.refresh(what)),
+            Request::CompilePillar { fields } => ok(self.compile_pillar(fields)?),
+            Request::Master { command, fields } => ok(self.ask_master(command, fields)?),
+            Request::Match(target) => ok(target::matches_or_warn(&target, self)),
+            Request::Jobs => ok(self
+                .ask_agent(Order::Jobs)?
+                .unwrap_or_else(|| minion.jobs.describe(Some(job)).into())),
+            Request::Signal { jid, signal } => {
+                match self.ask_agent(Order::Signal { jid: jid.clone(), signal })? {
+                    Some(found) => ok(found),
+                    None => ok(minion.jobs.signal(&jid, signal)?),
+                }
+            }
+            Request::Status => {
+                ok(self.ask_agent(Order::Status)?.unwrap_or_else(|| minion.status().into()))
+            }
+            Request::ChildDefaults => ok(&self.view.borrow().child_defaults),
+            Request::Cancellation => ok(job.cancellation()?),
+            Request::Replace { tree, entries } => ok(self.view.borrow_mut().replace(tree, entries)),
+            Request::SetChildDefaults(defaults) => {
+                ok(self.view.borrow_mut().child_defaults = defaults)
+            }
+            Request::ChildStarted { pid } => ok(job.child_started(pid)),
+            Request::ChildEnded { pid } => ok(job.child_ended(pid)),
+            Request::Adopt { pid } => ok(minion.jobs.adopt(pid)),
+            Request::Log { level, message } => {
+                ok(log::log!(target: "pinch::module", log_level(level), "{message}"))
+            }
+        })
+    }
+
+    /// A list that goes straight to the operator leaves out what the whitelist would refuse.
+    fn lister(&self, role: Role) -> Caller {
+        if role == Role::Function && self.depth.get() == 1 {
+            Caller::Operator
+        } else {
+            Caller::Module
+        }
+    }
+
+    fn lookup(&self, tree: Tree, path: &[String]) -> Result<Vec<u8>> {
+        let map = self.tree(tree, path.first().map(String::as_str))?;
+        Ok(match path {
+            [] => encode(&Ok::<_, Error>([&*map].as_slice())),
+            _ => encode(&Ok::<_, Error>(map.traverse(path).as_slice())),
+        })
+    }
+
+    fn refresh(&self, what: Refresh) -> Result<()> {
+        self.minion.refresh(what)?;
+        self.view.borrow_mut().forget(what);
+        if let Err(error) = self.ask_agent(Order::Refresh(what)) {
+            log::warn!("The running agent was not refreshed: {error}");
+        }
+        Ok(())
+    }
+
+    fn compile_pillar(&self, fields: Map) -> Result<Map> {
+        // Pillar depends on every grain, the slow ones too.
+        self.tree(Tree::Grains, None)?;
+        Pillar::compile(self.minion, fields)
+    }
+
+    fn ask_master(&self, command: String, fields: Map) -> Result<Value> {
+        let (link, job) = (self.minion.link()?, self.job.clone());
+        worker::wait_for(async move { job.unless_cancelled(link.request(&command, fields)).await })
+    }
+
+    /// In `pinch call`, the answer of the running agent if there is one.
+    fn ask_agent(&self, order: Order) -> Result<Option<Value>> {
+        match self.minion.mode {
+            Mode::Agent => Ok(None),
+            Mode::Call => control::ask(&self.minion.config, &order),
+        }
+    }
+}
+
+fn log_level(level: Level) -> log::Level {
+    match level {
+        Level::Error => log::Level::Error,
+        Level::Warning => log::Level::Warn,
+        Level::Info => log::Level::Info,
+        Level::Debug => log::Level::Debug,
+        Level::Trace => log::Level::Trace,
+    }
+}

@@ -1,0 +1,113 @@
+//! A thread that enters modules, with the leases that keep them mapped until it has been joined.
+
+use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use pinch_sdk::message::{Call, Intent, Invocation, Reply, Role, Tree};
+use pinch_sdk::{Caller, Error, Map, Result, bail, list};
+
+use super::{Job, View};
+use crate::loader::{Address, Lease};
+use crate::minion::Minion;
+use crate::target::Subject;
+use crate::worker;
+
+/// How deep calls between modules may nest.
+const MAX_DEPTH: usize = 64;
+/// Stack that stays free for work that makes no check, such as encoding a value.
+const STACK_RESERVE: usize = 1 << 20;
+
+pub struct Session {
+    pub minion: &'static Minion,
+    pub job: Arc<Job>,
+    /// Never borrowed across a call into a module, which may call back.
+    pub(super) view: RefCell<View>,
+    pub(super) depth: Cell<usize>,
+    leases: RefCell<Vec<Lease>>,
+    stack_floor: usize,
+}
+
+impl Session {
+    /// Runs `work` on a new thread. The future must be driven to its end.
+    pub async fn run<T: Send + 'static>(
+        minion: &'static Minion,
+        name: &'static str,
+        job: Arc<Job>,
+        view: View,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<T> {
+        let thread = worker::run(name, move || {
+            let (view, depth, leases) = (RefCell::new(view), Cell::new(0), RefCell::default());
+            let stack_top = std::ptr::from_ref(&depth).addr();
+            let stack_floor = stack_top - (worker::STACK_SIZE - STACK_RESERVE);
+            let session = Self { minion, job, view, depth, leases, stack_floor };
+            let outcome = catch_unwind(AssertUnwindSafe(|| work(&session)));
+            (outcome.map_err(|_| worker::internal_error()), session.leases.into_inner())
+        });
+        let (outcome, leases) = thread.await?;
+        minion.loader.residents.release(leases);
+        outcome
+    }
+
+    /// As [`Session::run`], from a thread that can block, for work that belongs to no job.
+    pub fn run_aside<T: Send + 'static>(
+        minion: &'static Minion,
+        name: &'static str,
+        view: View,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<T> {
+        smol::future::block_on(Self::run(minion, name, Arc::default(), view, work))
+    }
+
+    pub fn call(&self, call: Call) -> Result<Reply> {
+        let address = self.minion.loader.index().resolve(call.role, &call.name, call.caller)?;
+        self.invoke(&address, call)
+    }
+
+    pub fn invoke(&self, address: &Address, call: Call) -> Result<Reply> {
+        if self.job.is_cancelled() {
+            return Err(Error::cancelled());
+        }
+        let depth = self.depth.get();
+        if depth >= MAX_DEPTH {
+            bail!("calls nest deeper than {MAX_DEPTH} levels at {}", call.name);
+        }
+        let library = self.lease(&call.name, address)?;
+        let invocation = Invocation { entry: address.entry, call, stack_floor: self.stack_floor };
+        self.depth.set(depth + 1);
+        let reply = library.call(invocation, &|request| self.serve(request));
+        self.depth.set(depth);
+        reply
+    }
+
+    pub(super) fn lease(&self, name: &str, address: &Address) -> Result<Lease> {
+        let mut leases = self.leases.borrow_mut();
+        if let Some(held) = leases.iter().find(|held| Arc::ptr_eq(&held.module, &address.module)) {
+            return Ok(held.clone());
+        }
+        let lease = self.minion.loader.lease(name, address)?;
+        leases.push(lease.clone());
+        Ok(lease)
+    }
+}
+
+impl Subject for Session {
+    fn id(&self) -> &str {
+        &self.minion.config.id
+    }
+
+    fn tree(&self, tree: Tree, top_level_key: Option<&str>) -> Result<Arc<Map>> {
+        self.view.borrow_mut().tree(self.minion, &self.job, tree, top_level_key)
+    }
+
+    fn nodegroups(&self) -> Map {
+        self.minion.config.get::<Option<Map>>("nodegroups").unwrap_or_default()
+    }
+
+    fn regex_matches(&self, pattern: &str, text: &str) -> Result<bool> {
+        let (role, caller, intent) = (Role::Support, Caller::Module, Intent::Inspect);
+        let (name, args) = ("regex.matches".into(), list![pattern, text].into());
+        self.call(Call { role, name, args, caller, intent })?.value.parse()
+    }
+}

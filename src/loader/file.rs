@@ -1,0 +1,173 @@
+//! One module file, as the index knows it without mapping it.
+
+use std::fmt::{self, Display};
+use std::fs::{File, OpenOptions};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pinch_sdk::manifest::{self, Manifest, Need};
+use pinch_sdk::message::Role;
+use pinch_sdk::{Context, Result, abi, bail, fs};
+
+use super::elf::{self, Extent};
+use super::trust;
+
+/// The folder that a module lives in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Exec,
+    States,
+    Grains,
+    Support,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Exec, Self::States, Self::Grains, Self::Support];
+
+    pub fn folder(self) -> &'static str {
+        match self {
+            Self::Exec => "exec",
+            Self::States => "states",
+            Self::Grains => "grains",
+            Self::Support => "support",
+        }
+    }
+
+    /// The role whose aliases name a file of this kind in a disable list.
+    pub fn main_role(self) -> Role {
+        match self {
+            Self::Exec => Role::Function,
+            Self::States => Role::State,
+            Self::Grains => Role::Collector,
+            Self::Support => Role::Support,
+        }
+    }
+
+    /// Keeps a file from escaping its disable list by lying in another folder.
+    pub fn may_serve(self, role: Role) -> bool {
+        role == self.main_role() || (self, role) == (Self::Exec, Role::State)
+    }
+}
+
+pub enum Source {
+    /// Held open from the start, so that an upgrade cannot change what a running agent loads.
+    Disk(Arc<File>),
+    Embedded(Extent),
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        trust::check(path)?;
+        // Not blocking, in case it is a pipe.
+        let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+        Ok(Self::Disk(Arc::new(file.context("cannot open it")?)))
+    }
+
+    fn manifest(&self) -> Result<Manifest> {
+        let object = match self {
+            Self::Disk(file) => &Extent::whole(file.clone())?,
+            Self::Embedded(extent) => extent,
+        };
+        manifest::parse(&elf::section(object, abi::MANIFEST_SECTION)?.read()?)
+    }
+}
+
+/// What the index keeps of a manifest's table. Docs are read again when they are wanted.
+#[derive(PartialEq)]
+pub struct Table {
+    pub role: Role,
+    pub aliases: Vec<String>,
+    /// One string, as hundreds of small ones would cost more than their text.
+    names: Box<str>,
+}
+
+impl Table {
+    fn all_of(manifest: &Manifest) -> Vec<Self> {
+        let summarise = |table: &manifest::Table| {
+            let names: Vec<_> = table.entries.iter().map(|entry| entry.name.as_str()).collect();
+            Self { role: table.role, aliases: table.aliases.clone(), names: names.join(" ").into() }
+        };
+        manifest.tables.iter().map(summarise).collect()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.split_terminator(' ')
+    }
+}
+
+pub struct ModuleFile {
+    pub kind: Kind,
+    pub name: String,
+    /// `None` for a module inside the executable.
+    pub path: Option<PathBuf>,
+    /// An error says why the file cannot be used at all.
+    pub source: Result<Source>,
+    pub tables: Vec<Table>,
+    pub needs: Vec<Need>,
+}
+
+impl ModuleFile {
+    pub fn read(kind: Kind, name: String, path: Option<PathBuf>, source: Result<Source>) -> Self {
+        let read = source.and_then(|source| Ok((source.manifest()?, source)));
+        let (tables, needs, source) = match read {
+            Ok((manifest, source)) => (Table::all_of(&manifest), manifest.needs, Ok(source)),
+            Err(error) => (Vec::new(), Vec::new(), Err(error)),
+        };
+        Self { kind, name, path, source, tables, needs }
+    }
+
+    /// Reads the whole manifest again, which also shows that the file is still intact.
+    pub fn manifest(&self) -> Result<Manifest> {
+        let manifest = self.source.as_ref().map_err(Clone::clone)?.manifest()?;
+        if Table::all_of(&manifest) != self.tables {
+            bail!("it was overwritten after it was indexed; run saltutil.refresh_modules");
+        }
+        Ok(manifest)
+    }
+
+    pub fn aliases(&self, role: Role) -> impl Iterator<Item = &str> {
+        let tables = self.tables.iter().filter(move |table| table.role == role);
+        tables.flat_map(|table| &table.aliases).map(String::as_str)
+    }
+
+    /// The first thing that this host lacks, if the module does not apply to it.
+    pub fn unmet_need(&self) -> Option<String> {
+        self.needs.iter().find_map(|need| match need {
+            Need::Program(name) => {
+                fs::which(name).is_none().then(|| format!("it needs the program {name}"))
+            }
+            Need::Path(path) => (!Path::new(path).exists()).then(|| format!("it needs {path}")),
+            Need::Text { path, text } => {
+                let found = std::fs::read(path)
+                    .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text));
+                (!found).then(|| format!("it needs '{text}' in {path}"))
+            }
+        })
+    }
+
+    /// Whether both stand for the same bytes, so that one mapping serves them.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let inode = |file: &File| file.metadata().ok().map(|found| (found.dev(), found.ino()));
+        let same_source = match (&self.source, &other.source) {
+            (Ok(Source::Disk(ours)), Ok(Source::Disk(theirs))) => inode(ours) == inode(theirs),
+            (Ok(Source::Embedded(_)), Ok(Source::Embedded(_))) => true,
+            _ => false,
+        };
+        (self.kind, &self.name, &self.tables) == (other.kind, &other.name, &other.tables)
+            && same_source
+    }
+
+    /// Where the file is, for messages.
+    pub fn location(&self) -> String {
+        self.path
+            .as_ref()
+            .map_or_else(|| format!("{self} (embedded)"), |path| path.display().to_string())
+    }
+}
+
+impl Display for ModuleFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind.folder(), self.name)
+    }
+}

@@ -1,0 +1,37 @@
+//! Threads for work that may block or enter a module. None is pooled: a module can only be
+//! unloaded once every thread that entered it has ended.
+
+use pinch_sdk::{Context, Error, ErrorKind, Result};
+
+use crate::{process, runtime};
+
+/// Address space, of which only the touched part takes memory.
+pub const STACK_SIZE: usize = 8 << 20;
+
+/// Runs `work` on a thread of its own, and joins that thread.
+pub async fn run<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    let (running, finished) = smol::channel::bounded::<()>(1);
+    let thread = std::thread::Builder::new().name(name.into()).stack_size(STACK_SIZE);
+    let thread = thread.spawn(move || {
+        let _closes_at_the_end = running;
+        work()
+    });
+    let thread = thread.context("cannot start a thread")?;
+    let _closed = finished.recv().await;
+    let outcome = thread.join().map_err(|_| internal_error());
+    process::trim_heap();
+    outcome
+}
+
+/// Has the executor run `work`, and blocks until it is done. Not for the executor's own thread.
+pub fn wait_for<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> T {
+    smol::future::block_on(runtime::spawn(work))
+}
+
+/// Stands for a panic in the agent, whose hook has logged the details.
+pub fn internal_error() -> Error {
+    Error::new(ErrorKind::Crashed, "an internal error in Pinch; its log has the details")
+}
