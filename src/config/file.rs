@@ -10,6 +10,7 @@ use pinch_sdk::{Context, Error, Map, Result, Value, bail};
 use pinch_yaml::TopKey;
 
 const MAX_FILE_BYTES: usize = 4 << 20;
+const ODD_SPACE: &str = "a no-break or other special space is here; retype it as a plain one";
 
 /// Reads a YAML mapping. `None` means that there is no such file; an empty file is an empty map.
 pub fn read_yaml_file(path: &Path) -> Result<Option<Map>> {
@@ -18,30 +19,62 @@ pub fn read_yaml_file(path: &Path) -> Result<Option<Map>> {
 
 pub(super) fn read_mapping(path: &Path) -> Result<Option<(Map, Vec<TopKey>)>> {
     let Some(text) = read_text(path)? else { return Ok(None) };
-    let document = pinch_yaml::load_document(&text).map_err(|error| {
+    parse_mapping(&text).map(Some).map_err(|(line, message)| {
+        Error::failed(match line_with_odd_space(&text, line) {
+            Some(odd) => format!("{}:{odd}: {ODD_SPACE}", path.display()),
+            None => format!("{}:{line}: {message}", path.display()),
+        })
+    })
+}
+
+/// The error is a line number and a message.
+fn parse_mapping(text: &str) -> Result<(Map, Vec<TopKey>), (usize, String)> {
+    let document = pinch_yaml::load_document(text).map_err(|error| {
         let line = text.lines().nth(error.line - 1).unwrap_or_default();
-        Error::failed(format!("{}:{}: {}{}", path.display(), error.line, error.message, hint(line)))
+        (error.line, error.message + hint(line))
     })?;
+    let is_odd = |top: &&TopKey| top.key.as_str().is_some_and(|key| key.starts_with(is_odd_space));
+    if let Some(top) = document.keys.iter().find(is_odd) {
+        return Err((top.line, ODD_SPACE.into()));
+    }
     match document.value {
-        Value::Map(map) => Ok(Some((map, document.keys))),
-        empty if !empty.is_truthy() => Ok(Some((Map::new(), Vec::new()))),
+        Value::Map(map) => Ok((map, document.keys)),
+        empty if !empty.is_truthy() => Ok((Map::new(), Vec::new())),
         other => {
             let is_filler =
                 |line: &&str| matches!(line.trim().as_bytes(), [] | [b'#', ..] | b"---");
             let line = text.lines().take_while(is_filler).count() + 1;
-            let (path, found) = (path.display(), other.type_name());
-            bail!("{path}:{line}: expected lines of 'name: value', found a {found}")
+            Err((line, format!("expected lines of 'name: value', found a {}", other.type_name())))
         }
     }
 }
 
 /// Names the cause where the parser's words do not, and the eye cannot see it.
 fn hint(line: &str) -> &'static str {
-    if line.trim_start_matches(' ').starts_with('\t') {
-        " (YAML does not allow tabs as indentation)"
-    } else {
-        ""
+    match line.trim_start_matches(' ') {
+        rest if rest.starts_with('\t') => " (YAML does not allow tabs as indentation)",
+        rest if rest.starts_with("```") => " (take out the lines of backquotes)",
+        rest if rest.contains("{{") || rest.contains("{%") => " (this file is not a template)",
+        _ => "",
     }
+}
+
+/// Text copied from a web page has spaces that YAML takes for letters.
+fn is_odd_space(c: char) -> bool {
+    c.is_whitespace() && !c.is_ascii()
+}
+
+/// Looks for an odd space in the indentation, or after the key or dash, of the line where the
+/// parser stopped and of the one before, which it took to go on there.
+fn line_with_odd_space(text: &str, stop: usize) -> Option<usize> {
+    let is_odd = |line: &str| {
+        let line = line.trim_start_matches([' ', '-']);
+        let after_key = line.split_once(':').map_or("", |(_, rest)| rest);
+        !line.starts_with('#')
+            && (line.starts_with(is_odd_space) || after_key.starts_with(is_odd_space))
+    };
+    let mut near = (1..=stop).zip(text.lines()).skip(stop.saturating_sub(2));
+    near.find(|(_, line)| is_odd(line)).map(|(number, _)| number)
 }
 
 /// The text of a UTF-8 file, or of a UTF-16 one that has a byte order mark, less that mark.

@@ -46,14 +46,13 @@ impl Kind {
         }
     }
 
-    /// The value in the form that readers of the option expect. Errors never quote it.
+    /// The value in the form that readers of the option expect; no value at all is the default.
+    /// Errors never quote it.
     pub fn check(&self, value: Value) -> Result<Value> {
         Ok(match *self {
             Self::Any(_) => value,
-            Self::Optional(_) if value.is_null() || value.as_str() == Some("") => Value::Null,
-            Self::Text(_) | Self::Mapping | Self::Roots(_) if value.is_null() => {
-                self.default_value()
-            }
+            _ if value.is_null() => self.default_value(),
+            Self::Optional(_) if value.as_str() == Some("") => Value::Null,
             Self::Optional(inner) | Self::Unset(inner) => inner.check(value)?,
             Self::Flag(_) => value.parse::<bool>()?.into(),
             Self::Int(_, least, most) => match value.parse::<i64>()? {
