@@ -119,13 +119,9 @@ pillar_cache: false
 pillar_cache_backend: disk
 pillar_cache_ttl: 3600
 pillar_includes_override_sls: false
-pillar_mask_output: true
-pillar_merge_lists: false
 pillar_opts: false
-pillar_raise_on_missing:
 pillar_safe_render_error:
 pillar_source_merging_strategy: smart
-pillarenv_from_saltenv: false
 proxy_host: ''
 proxy_merge_*:
 proxy_password: ''

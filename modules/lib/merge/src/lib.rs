@@ -5,7 +5,7 @@ mod filter;
 mod path;
 
 pub use filter::FilterBy;
-pub use path::{MAX_PATH_STEPS, entry_at_path, set_at_path, split_path};
+pub use path::{MAX_PATH_STEPS, entry_at_path, key_steps, set_at_path, split_path};
 use pinch_sdk::{Error, FromValue, Map, Result, Value};
 
 /// Lays `overlay` over `base`. Mappings on both sides are merged in turn, and with `merge_lists`

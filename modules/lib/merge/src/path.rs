@@ -17,6 +17,16 @@ pub fn split_path<'a>(path: &'a str, delimiter: &str) -> Result<Vec<&'a str>> {
     Ok(steps)
 }
 
+/// The steps of a key that is to be looked up: a path, a single number, or a list of steps.
+pub fn key_steps(key: &Value, delimiter: &str) -> Result<Vec<String>> {
+    match key {
+        Value::Str(path) => Ok(split_path(path, delimiter)?.into_iter().map(Into::into).collect()),
+        Value::Int(_) | Value::Bool(_) => Ok(vec![key.to_string()]),
+        Value::List(steps) if !steps.is_empty() => Ok(steps.iter().map(Value::to_string).collect()),
+        other => Err(other.mismatch("a key")),
+    }
+}
+
 /// The entry at a path, which is added as `None` if absent. Whatever is on the way and is not a
 /// mapping becomes an empty one.
 pub fn entry_at_path<'a>(root: &'a mut Map, path: &str, delimiter: &str) -> Result<&'a mut Value> {
