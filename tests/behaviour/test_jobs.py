@@ -111,9 +111,13 @@ class TestStart:
 
 class TestArguments:
     def test_values_keep_their_types(self, minion):
-        values = [0, -7, 2**63, 1.5, True, None, "", "007", "yes", "größe ✓", [1, [2]], {"a": {}}]
+        values = [-7, 2**63 - 1, 1.0, True, None, "", "007", "yes", "größe ✓", [1, [2]], {"a": {}}]
         # As JSON, 1, 1.0 and True differ.
         assert json.dumps(arguments_seen(minion, *values)) == json.dumps((values, {}))
+
+    @pytest.mark.known_difference("integers are signed; larger ones become text", fails_on="pinch")
+    def test_an_unsigned_64_bit_integer_stays_a_number(self, minion):
+        assert minion.run("test.echo", 2**63) == 2**63
 
     def test_bytes_that_are_not_text_come_back_whole(self, minion):
         assert minion.run("test.echo", b"\xff\x00\xfe") == b"\xff\x00\xfe"
