@@ -12,8 +12,10 @@ use crate::output::{self, Style};
 impl Output {
     /// Flags win over the configuration, and that over the function's own choice of `outputter`.
     pub fn style(&self, config: &Config, outputter: Option<&str>) -> Result<Style> {
-        let configured = config.get::<Option<String>>("output").map(|name| name.parse());
+        // As in Salt, `output: highstate` leaves the choice to the function.
+        let configured = config.get::<Option<String>>("output").filter(|name| name != "highstate");
         let configured = configured
+            .map(|name| name.parse())
             .transpose()
             .map_err(Error::failed)
             .with_context(|| config.label("output"))?;

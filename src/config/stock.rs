@@ -73,9 +73,6 @@ fn verdict(config: &Config, name: &str, value: &Value) -> Verdict {
             Verdict::Fine
         }
         "sudo_user" => Verdict::Refuse("Pinch cannot run jobs through sudo; run it as that user"),
-        "cmd_blacklist_glob" | "cmd_whitelist_glob" if value.is_truthy() => Verdict::Refuse(
-            "Pinch cannot filter commands; use disable_modules or whitelist_modules",
-        ),
         "module_executors" => Verdict::Warn("ignored; Pinch calls every function directly"),
         "ssl" => Verdict::Warn("ignored; the link has Salt's own encryption, and no TLS"),
         "fips_mode" => Verdict::Warn("ignored; Pinch's cryptography is not FIPS-validated"),

@@ -114,6 +114,7 @@ outputter_dirs: []
 pass_to_ext_pillars:
 password: null
 permissive_pki_access: false
+pidfile: /var/run/salt-minion.pid
 pillar.cache_driver: null
 pillar_cache: false
 pillar_cache_backend: disk

@@ -72,7 +72,6 @@ pub const OPTIONS: &[(&str, Kind)] = &[
     ("nodegroups", Unset(&Mapping)),
     ("output", Unset(&Text(""))),
     ("output_indent", Unset(&Any("null"))),
-    ("pidfile", Path("/var/run/salt-minion.pid")),
     ("pillar", Unset(&Mapping)),
     ("pillar_mask_output", Flag(true)),
     ("pillar_merge_lists", Flag(false)),

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from config.support import Folder, ask_stock
+from harness import StockMinion
 
 WORDS = [
     *["007", "0x1f", "1_000", "1.50", "22:30", "yes", "Off", "None", "null", "~", "2020-01-02"],
@@ -62,9 +63,15 @@ def test_each_outputter_prints_what_stock_prints(folder, version, styles):
         assert folder.call(*flags, "test.echo", word).stdout == expected, (word, flags)
 
 
-def test_a_failure_has_the_colours_of_salt_call(make_oracle):
-    oracle = make_oracle()
-    words = ["--local", "--force-color", "test.echo", "{result: false, list: [[1]]}"]
-    stock, ours = oracle.stock_minion.call(*words), oracle.pinch_minion.call(*words)
+def test_a_failure_has_the_colours_of_salt_call(folder, cleanup):
+    words = ["--force-color", "test.echo", "{result: false, list: [[1]]}"]
+    stock, ours = cleanup.enter_context(StockMinion()).call("--local", *words), folder.call(*words)
     assert "\x1b[0;31m" in stock.stdout
     assert (ours.stdout, ours.returncode) == (stock.stdout, stock.returncode)
+
+
+@pytest.mark.parametrize(
+    ("output", "printed"), [("txt", "local: True\n"), ("highstate", "local:\n    True\n")]
+)
+def test_the_configuration_can_choose_the_outputter(tmp_path, output, printed):
+    assert Folder(tmp_path, {"minion": f"output: {output}"}).call("test.ping").stdout == printed

@@ -64,7 +64,6 @@ def test_an_empty_file_list_or_value_changes_nothing(tmp_path, text):
         ("id: ../pump", "1: id: an id cannot hold a slash"),
         ("master: sdb://vault/master", "1: master: Pinch cannot look up sdb:// values"),
         ("sudo_user: pi", "1: sudo_user: Pinch cannot run jobs through sudo"),
-        ("cmd_blacklist_glob: ['rm *']", "1: cmd_blacklist_glob: Pinch cannot filter commands"),
     ],
 )
 def test_a_broken_file_stops_start_up_with_its_name_and_line(tmp_path, content, message):
