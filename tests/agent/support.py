@@ -1,16 +1,14 @@
 """What the agent's tests share: the probe module, and a look inside the process."""
 
 import json
-import os
 import re
 from pathlib import Path
 from typing import Any
 
 from harness import Minion, PinchMinion
-from harness.programs import PROJECT
+from harness.programs import target_dir
 
-BUILD = Path(os.environ.get("CARGO_TARGET_DIR", PROJECT / "target")) / "debug"
-PROBE = BUILD / "libpinch_fixture_probe.so"
+PROBE = target_dir() / "debug/libpinch_fixture_probe.so"
 
 
 def install(folder: Path, name: str, content: bytes | None = None) -> Path:

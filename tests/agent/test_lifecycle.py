@@ -80,7 +80,9 @@ def test_jobs_wait_in_order_and_urgent_ones_do_not(make_minion, master, tmp_path
     assert "job_queue_max" in minion.job("cmd.run", f"echo 3 >> {order}").value
     assert minion.run("test.ping") is True
     assert minion.run("saltutil.find_job", queued[1].jid)["jid"] == queued[1].jid
-    assert len(call(minion, "--local", "saltutil.running")) == 3
+    assert [job["fun"] for job in call(minion, "--local", "saltutil.running")][:3] == [
+        "cmd.run"
+    ] * 3
     (tmp_path / "gate").touch()
     queued[1].wait()
     assert order.read_text() == "1\n2\n"
@@ -103,7 +105,9 @@ def test_a_blackout_in_pillar_stops_all_but_its_whitelist(make_minion, master):
 
 
 def test_broken_static_grains_are_named_and_strand_nothing(make_minion, master):
-    minion = make_minion(master, files={"grains": "role: pump\n  oops: [\n"}, grains={"a": 1}).start()
+    minion = make_minion(
+        master, files={"grains": "role: pump\n  oops: [\n"}, grains={"a": 1}
+    ).start()
     assert f"{minion.config.path}/grains:2" in minion.log
     assert minion.run("grains.get", "a") == 1
     assert "FAILED   static grains" in minion.cli("check").stdout
@@ -136,5 +140,5 @@ def test_a_call_is_returned_to_the_master(make_minion, master):
     minion = make_minion(master, pillar={"rate": 3})
     since = master.events.mark()
     assert call(minion, "pillar.get", "rate", "unmask=True") == 3
-    load = master.events.wait(f"salt/job/*/ret/{minion.id}", since)
+    load = master.events.wait(f"salt/job/*/ret/{minion.id}", since).data
     assert (load["fun"], load["return"]) == ("pillar.get", 3)

@@ -164,7 +164,9 @@ def test_a_runaway_module_fails_one_job(agent, function, args, reason):
     wait_until_bare(agent)
 
 
-@pytest.mark.parametrize(("place", "mode"), [("exec/probe.so", 0o666), ("exec", 0o777), ("", 0o757)])
+@pytest.mark.parametrize(
+    ("place", "mode"), [("exec/probe.so", 0o666), ("exec", 0o777), ("", 0o757)]
+)
 def test_nothing_is_loaded_that_others_can_replace(make_minion, tmp_path, place, mode):
     install(tmp_path, "exec/probe")
     (tmp_path / place).chmod(mode)
@@ -182,5 +184,7 @@ def test_a_sticky_ancestor_is_fine(make_minion, tmp_path):
 def test_a_call_runs_only_the_collectors_that_it_needs(make_minion):
     minion = make_minion(log_level="debug")
     assert "Loaded grains/" not in minion.call("test.ping").stderr
-    loaded = [line for line in minion.call("grains.get", "os").stderr.split("\n") if "Loaded" in line]
+    loaded = [
+        line for line in minion.call("grains.get", "os").stderr.split("\n") if "Loaded" in line
+    ]
     assert [line.split()[-1] for line in loaded] == ["exec/grains", "grains/os"]

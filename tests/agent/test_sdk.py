@@ -1,5 +1,7 @@
 """What the SDK and the agent give a module's author."""
 
+import json
+
 import pytest
 
 from agent.support import call, install
@@ -52,7 +54,10 @@ def test_a_state_changes_nothing_until_its_plan_is_applied(local, tmp_path):
     marker = tmp_path / "marker"
 
     def run(*more):
-        result = call(local, "probe.run_state", "marker.present", f"name={marker}", *more)
+        done = local.call(
+            "--out=json", "probe.run_state", "marker.present", f"name={marker}", *more
+        )
+        result = json.loads(done.stdout)["local"]
         assert result.pop("name") == str(marker)
         return result
 
