@@ -1,4 +1,4 @@
-//! This device's names and addresses, as the resolver gives them. Each answer may take as long as
+//! This device's names and addresses, as the resolver gives them. The answer may take as long as
 //! the resolver's timeouts, and overrides the provisional one of the `network` collector.
 
 mod lookup;
@@ -9,47 +9,34 @@ use std::net::IpAddr;
 use lookup::Family;
 use pinch_sdk::prelude::*;
 
-pinch_sdk::module! { grains "core": [names, addresses, fqdns] }
+pinch_sdk::module! { grains "core": [names] }
 
-/// The fully qualified name and its halves.
-#[collector(slow, provides = "fqdn host domain")]
-fn names() -> Map {
-    let fqdn = fqdn();
+/// The fully qualified name, what it resolves to, and the names of the device's addresses.
+#[collector(slow, provides = "fqdn host domain fqdn_ip4 fqdn_ip6 fqdns")]
+fn names(sys: &Inspect) -> Result<Map> {
+    let interfaces = pinch_netif::interfaces().context("cannot list the network interfaces")?;
+    let (fqdn, own) = (fqdn(), pinch_netif::distinct_addresses(&interfaces));
     let (host, domain) = fqdn.split_once('.').unwrap_or((&fqdn, ""));
-    map! { "fqdn" => &fqdn, "host" => host, "domain" => domain }
-}
-
-/// What the fully qualified name resolves to, in each family that the device has an address of.
-#[collector(slow, provides = "fqdn_ip4 fqdn_ip6")]
-fn addresses() -> Result<Map> {
-    let (fqdn, own) = (fqdn(), own_addresses()?);
+    // A family in which the device has no address is not asked about.
     let resolved = |family, in_family: fn(&IpAddr) -> bool| -> Value {
         let answer = own.iter().any(in_family).then(|| lookup::forward(&fqdn, family)).flatten();
         let ips: BTreeSet<_> = answer.into_iter().flat_map(|answer| answer.addresses).collect();
         ips.iter().map(ToString::to_string).collect()
     };
     Ok(map! {
+        "fqdn" => &fqdn,
+        "host" => host,
+        "domain" => domain,
         "fqdn_ip4" => resolved(Family::Ipv4, IpAddr::is_ipv4),
         "fqdn_ip6" => resolved(Family::Ipv6, IpAddr::is_ipv6),
+        "fqdns" => names_of(if sys.option("enable_fqdns_grains")? { &own } else { &[] }),
     })
 }
 
-/// The names of the device's addresses, if `enable_fqdns_grains` is set.
-#[collector(slow, provides = "fqdns")]
-fn fqdns(sys: &Inspect) -> Result<Map> {
-    let mut names = BTreeSet::new();
-    if sys.option("enable_fqdns_grains")? {
-        for ip in own_addresses()?.into_iter().filter(|ip| !ip.is_loopback()) {
-            sys.check_cancelled()?;
-            names.extend(lookup::reverse(ip).into_iter().next().map(qualified));
-        }
-    }
-    Ok(map! { "fqdns" => names.into_iter().collect::<Value>() })
-}
-
-fn own_addresses() -> Result<Vec<IpAddr>> {
-    let interfaces = pinch_netif::interfaces().context("cannot list the network interfaces")?;
-    Ok(pinch_netif::distinct_addresses(&interfaces))
+fn names_of(addresses: &[IpAddr]) -> Value {
+    let outward = addresses.iter().filter(|ip| !ip.is_loopback());
+    let names = outward.filter_map(|ip| lookup::reverse(*ip).into_iter().next()).map(qualified);
+    names.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn fqdn() -> String {
