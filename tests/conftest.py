@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import LATEST, SERIES, Master, Minion, Oracle, PinchMinion, StockMinion  # noqa: E402
+from harness import LATEST, SERIES, Machine, Master, Minion, Oracle, PinchMinion, StockMinion  # noqa: E402
 from harness.node import Node  # noqa: E402
 
 _BEHAVIOUR = Path(__file__).parent / "behaviour"
@@ -153,3 +153,19 @@ def make_oracle(cleanup: ExitStack) -> Callable[..., Oracle]:
         return cleanup.enter_context(Oracle(*args, **options))
 
     return make
+
+
+@pytest.fixture
+def make_machine(cleanup: ExitStack) -> Callable[..., Machine]:
+    """Makes a `Machine` for this test alone. It is not started."""
+
+    def make(*args: Any, **options: Any) -> Machine:
+        return cleanup.enter_context(Machine(*args, **options))
+
+    return make
+
+
+@pytest.fixture
+def machine(make_machine: Callable[..., Machine]) -> Machine:
+    """A Debian system under systemd, freshly booted for this test."""
+    return make_machine().start()

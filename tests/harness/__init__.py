@@ -1,7 +1,9 @@
 """Real Salt masters, stock minions and Pinch agents on loopback. See docs/testing.md."""
 
+from harness.debian import build_deb
 from harness.events import Event, Job, Return
 from harness.keys import KeyPair
+from harness.machine import Machine
 from harness.master import Master
 from harness.minion import Minion, PinchMinion, StockMinion
 from harness.oracle import Oracle, Outcome
@@ -19,6 +21,7 @@ __all__ = [
     "Event",
     "Job",
     "KeyPair",
+    "Machine",
     "Master",
     "Minion",
     "Oracle",
@@ -28,6 +31,7 @@ __all__ = [
     "Return",
     "StockMinion",
     "Tree",
+    "build_deb",
     "free_port",
     "pinch_command",
     "salt_program",

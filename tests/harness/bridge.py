@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from harness.machine import Machine
 from harness.process import Process
 from harness.programs import salt_program
 from harness.waiting import DEADLINE
@@ -25,7 +26,11 @@ class Bridge:
         log: Path,
         on_event: Callable[[Any], None] = lambda _: None,
         env: Mapping[str, str] | None = None,
+        machine: Machine | None = None,
     ) -> None:
+        if machine:
+            machine.bind(_SCRIPTS)
+        launcher = machine.launcher if machine else []
         self._script = script
         self._on_event = on_event
         self._replies: queue.Queue[tuple[str, Any]] = queue.Queue()
@@ -35,7 +40,7 @@ class Bridge:
             fd = theirs.fileno()
             python = salt_program("python", version)
             self._process = Process(
-                [python, _SCRIPTS / f"{script}.py", str(fd), config_file],
+                [*launcher, python, _SCRIPTS / f"{script}.py", str(fd), config_file],
                 log,
                 env,
                 pass_fds=[fd],

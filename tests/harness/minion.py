@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 
 from harness.events import Job, Return
 from harness.keys import shared_key
+from harness.machine import Machine
 from harness.master import Master
 from harness.node import Node
 from harness.ports import free_port
@@ -27,6 +28,7 @@ class Minion(Node, ABC):
     key:    "accepted" by the master already, "unaccepted", or "none" for the minion to make.
     pillar: its pillar, on the master or in its own `pillar_roots`.
     env:    more environment variables.
+    machine: a running `Machine` to run in, rather than on the host.
     """
 
     def __init__(
@@ -37,6 +39,7 @@ class Minion(Node, ABC):
         key: Literal["accepted", "unaccepted", "none"] = "accepted",
         pillar: Mapping[Any, Any] | None = None,
         env: Mapping[str, str] | None = None,
+        machine: Machine | None = None,
         **options: Any,
     ) -> None:
         self.id: str = options.get("id") or f"minion-{next(_numbers)}"
@@ -64,12 +67,26 @@ class Minion(Node, ABC):
             master.preseed(self.id, shared_key().public)
         if pillar is not None:
             (master or self).set_pillar(self.id, pillar)
+        self.machine = machine
+        if machine is not None:
+            machine.bind(self.root, writable=True)
+            self._bind_programs(machine)
+            if master:
+                machine.forward(master.port, master.publish_port)
+
+    @abstractmethod
+    def _bind_programs(self, machine: Machine) -> None: ...
 
     @abstractmethod
     def _daemon_command(self) -> list[str | Path]: ...
 
     @abstractmethod
     def _call_command(self) -> list[str | Path]: ...
+
+    @property
+    def launcher(self) -> list[str]:
+        """The words that make a command run where this minion does."""
+        return self.machine.launcher if self.machine else []
 
     @property
     def master(self) -> Master:
@@ -89,7 +106,7 @@ class Minion(Node, ABC):
             raise RuntimeError(f"{self.name} is already running")
         self.kill()
         since = self._master.events.mark() if self._master else 0
-        command = [*self._daemon_command(), "-c", self.config.path]
+        command = [*self.launcher, *self._daemon_command(), "-c", self.config.path]
         self._process = Process(command, self._log_file, self.env)
         if wait and self._master:
             tag = f"salt/minion/{self.id}/start"
@@ -146,10 +163,14 @@ class Minion(Node, ABC):
 
     def call(self, *words: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
         """Runs `pinch call` or `salt-call` on this configuration, with these further words."""
-        return run_to_end([*self._call_command(), "-c", self.config.path, *words], self.env, stdin)
+        command = [*self.launcher, *self._call_command(), "-c", self.config.path, *words]
+        return run_to_end(command, self.env, stdin)
 
 
 class PinchMinion(Minion):
+    def _bind_programs(self, machine: Machine) -> None:
+        machine.bind(Path(pinch_command()[-1]).parent)
+
     def _daemon_command(self) -> list[str | Path]:
         return [*pinch_command(), "run"]
 
@@ -158,7 +179,8 @@ class PinchMinion(Minion):
 
     def cli(self, subcommand: str, *words: str) -> subprocess.CompletedProcess[str]:
         """Runs `pinch status`, `pinch modules`... on this configuration."""
-        return run_to_end([*pinch_command(), subcommand, "-c", self.config.path, *words], self.env)
+        command = [*self.launcher, *pinch_command(), subcommand]
+        return run_to_end([*command, "-c", self.config.path, *words], self.env)
 
 
 class StockMinion(Minion):
@@ -169,6 +191,9 @@ class StockMinion(Minion):
     ) -> None:
         self.version = version or (master.version if master else LATEST)
         super().__init__(master, **arguments)
+
+    def _bind_programs(self, machine: Machine) -> None:
+        machine.bind_salt(self.version)
 
     def _daemon_command(self) -> list[str | Path]:
         return [salt_program("salt-minion", self.version)]

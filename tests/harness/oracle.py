@@ -53,6 +53,7 @@ class Oracle:
             self.stock_minion.config.path / "minion",
             self.stock_minion.root / "console.log",
             env=self.stock_minion.env,
+            machine=self.stock_minion.machine,
         )
 
     def __enter__(self) -> Self:
