@@ -180,6 +180,7 @@ impl Call {
         let roots = |paths| folders(paths).map(|folders| map! { "base" => folders });
         given(map! {
             "file_client" => (self.local || self.doc || self.grains || self.versions_report).then_some("local"),
+            "local" => self.local.then_some(true),
             "master" => self.master.as_ref(),
             "id" => self.id.as_ref(),
             "file_roots" => roots(&self.file_root),

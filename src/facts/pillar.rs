@@ -77,7 +77,11 @@ impl Pillar {
     /// A fresh pillar that nothing keeps. `fields` override those of the request.
     pub fn compile(minion: &'static Minion, fields: Map) -> Result<Map> {
         let Some(link) = &minion.link else {
-            return Ok(minion.config.get::<Option<Map>>("pillar").unwrap_or_default());
+            let mut pillar = minion.config.get::<Option<Map>>("pillar").unwrap_or_default();
+            if let Some(overlay) = fields.get("pillar_override").and_then(Value::as_map) {
+                pillar.merge_deep(overlay.clone());
+            }
+            return Ok(pillar);
         };
         let mut request = map! {
             "grains" => Arc::unwrap_or_clone(minion.grains.collect(minion, None)),
