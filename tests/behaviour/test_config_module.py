@@ -4,14 +4,14 @@ import pytest
 
 from harness import Oracle
 
-OPTIONS = {"app": {"from": "options", "o": 1, "l": [1]}, "ports": [1], "db.user": "o", "off": None}
+OPTIONS = {"app": {"from": "options", "o": 1, "l": [1]}, "ports": [1], "db.user": "o", "nil": None}
 GRAINS = {"app": {"from": "grains", "g": 1}, "only": {"grain": 1}, "db.grain": "g"}
 PILLAR = {
     "app": {"from": "pillar", "p": 1, "l": [2]},
     "ports": [3, 1],
     "secret": "hunter2",
     "only": {"pillar": 1},
-    "off": "on",
+    "nil": "on",
     "vault": {"driver": "env"},
     "stored": "sdb://vault/HOME",
     "lookalike": "sdb://nothing/here",
@@ -34,10 +34,10 @@ def device():
         ("get app:from omit_opts=True omit_grains=True", "pillar"),
         ("get app:from x : None True True False True", "master"),
         ("get app|m delimiter=|", 1),
-        ("get off fallback", None),
+        ("get nil fallback", None),
         ("get nope", ""),
         ("get nope None", None),
-        ("get master_port", 4506),
+        ("get auth_tries", 7),
         ("get hosts.file", "/etc/hosts"),
         ("get grains:only", {"grain": 1}),
         ("get pillar:app:p", 1),
@@ -59,7 +59,7 @@ def device():
         ("merge ports omit_master=True", [1, 3, 1]),
         ("merge app", {"from": "options", "o": 1, "p": 1, "m": 1, "l": [1]}),
         ("merge db.user", "o"),
-        ("merge off", "on"),
+        ("merge nil", "on"),
         ("merge nope 5", 5),
         ("dot_vals db", {"db.user": "o", "db.host": "m"}),
         ("backup_mode", ""),

@@ -1,6 +1,7 @@
 """`grains.*`: reading and storing, against stock Salt."""
 
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -43,7 +44,7 @@ def stored(minion):
         ("get nope", ""),
         ("get nope None", None),
         ("get spare fallback", None),
-        ("fetch site/hall delimiter=/ ordered=False", 4),
+        ("fetch site/hall delimiter=/ ordered=True", 4),
         ("item role site:hall nope", {"role": "pump", "site:hall": 4, "nope": ""}),
         ("item nope default=0", {"nope": 0}),
         ("item serialnumber sanitize=True", {"serialnumber": "10000000abXXXX"}),
@@ -183,8 +184,7 @@ def test_a_broken_file_is_never_overwritten(running, broken):
         running.config.write("grains", {"kept": 1})
 
 
-@pytest.mark.known_difference("Salt's jobs overwrite each other's changes", fails_on="stock")
-def test_appends_at_the_same_time_all_last(running):
-    for job in [running.publish("grains.append", "seen", number) for number in range(8)]:
-        job.wait()
-    assert sorted(running.run("grains.get", "seen")) == list(range(8))
+def test_appends_at_the_same_time_all_last(fresh):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: fresh.pinch("grains.append", "seen", number), range(8)))
+    assert sorted(fresh.pinch("grains.get", "seen").value) == list(range(8))

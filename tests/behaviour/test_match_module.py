@@ -32,10 +32,11 @@ PATHS = """
     role armed spare ratio url url:http tags tags:0 tags:-1 tags:2 tags:kind tags:bands site
     site:hall site:hall:crew site:none site:80 site:* site:*:* site:*:crew nope ROLE *:hall
 """
-PATTERNS = """
-    * pump P* p.m (p|q)ump true none 1.5 http://depot:80 //depot:80 http solar 7 *deep* kind lte 20
+GLOBS = """
+    * pump P* true none 1.5 http://depot:80 //depot:80 http solar 7 *deep* kind lte 20
     hall name north row:4 4 red [!a-m]*
 """
+REGEXES = "* (?:P|q)u.p n.*h$ red"
 COMPOUNDS = [
     *("pi-1 or web* and db*", "( pi-1 or web* ) and db*", "pi-1 not web*", "not pi-1", "(pi-1)"),
     *("G@role:pump and I@tier:gold", "P@role:p.m and J@crews:bl", "G;@site;hall;row;4", "G@"),
@@ -65,9 +66,11 @@ def matching(device, kind, targets):
     return matched
 
 
-@pytest.mark.parametrize("kind", ["grain", "grain_pcre"])
-def test_every_path_with_every_pattern(device, kind):
-    pairs = itertools.product(PATHS.split(), PATTERNS.split())
+@pytest.mark.parametrize(
+    ("kind", "patterns"), [("grain", GLOBS), ("grain_pcre", REGEXES)], ids=["glob", "regex"]
+)
+def test_every_path_with_every_pattern(device, kind, patterns):
+    pairs = itertools.product(PATHS.split(), patterns.split())
     assert "site:*:crew:red" in matching(device, kind, map(":".join, pairs))
 
 
@@ -136,3 +139,8 @@ def test_ifelse(device):
 
 def test_a_malformed_target_is_logged(device):
     assert "expected ')'" in device.pinch("match.compound", "( pi-1").stderr
+
+
+def test_a_mistyped_nodegroup_does_not_widen_a_target(device):
+    assert device.stock("match.compound", "not ( N@typo )").value is True
+    assert device.pinch("match.compound", "not ( N@typo )").value is False

@@ -1,8 +1,11 @@
 """`pillar.*` through a master. With `--minion=stock`, these check the expected values."""
 
+import json
+
 import pytest
 
-from harness import Master, wait_for
+from agent.support import install
+from harness import Master, PinchMinion, wait_for
 
 MASK = "**********"
 WIFI = {"psk": "hunter2", "channel": 6, "hidden": True, "bands": [2.4, ""], "off": False, "x": None}
@@ -113,3 +116,17 @@ def test_items_compiles_anew_and_get_waits_for_a_refresh(master, make_minion):
     master.set_pillar(minion.id, "rate: {{ grains.get('rate', 0) }}")
     minion.run("grains.setval", "rate", 3)
     wait_for(lambda: minion.run("pillar.raw", "rate") == 3, "a stored grain to reach pillar")
+
+
+def test_templates_and_modules_see_the_values(tmp_path):
+    install(tmp_path, "exec/probe")
+    with PinchMinion(module_dirs=[tmp_path]) as minion:
+        minion.configure(pillar={"tier": "gold"})
+
+        def call(*words):
+            return json.loads(minion.call("--local", "--out=json", *words).stdout)["local"]
+
+        assert call("pillar.get", "tier") == MASK
+        assert call("probe.for_template", "pillar.get", "tier")["value"] == "gold"
+        assert call("probe.relay", "pillar.items", "pillar={a: 1}") == {"tier": "gold", "a": 1}
+        assert call("probe.relay", "pillar.get", "tier", "unmask=False") == MASK
