@@ -59,7 +59,8 @@ impl Minion {
     pub fn refresh(&'static self, what: Refresh) -> Result<()> {
         match what {
             Refresh::Grains => self.grains.refresh(self),
-            Refresh::Pillar => self.pillar.refresh(self)?,
+            Refresh::Pillar => self.pillar.refresh(self, Map::new())?,
+            Refresh::UncachedPillar => self.pillar.refresh(self, map! { "clean_cache" => true })?,
             Refresh::Modules => {
                 self.loader.rescan(&self.config).iter().for_each(|warning| log::warn!("{warning}"));
             }

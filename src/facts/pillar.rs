@@ -24,7 +24,7 @@ impl Pillar {
             return Ok(pillar);
         }
         let _turn = self.fetching.lock();
-        self.peek().map_or_else(|| self.fetch(minion), Ok)
+        self.peek().map_or_else(|| self.fetch(minion, Map::new()), Ok)
     }
 
     /// What is known now. Never blocks.
@@ -43,13 +43,14 @@ impl Pillar {
         }
     }
 
-    pub fn refresh(&self, minion: &'static Minion) -> Result<()> {
+    /// `fields` are added to the request.
+    pub fn refresh(&self, minion: &'static Minion, fields: Map) -> Result<()> {
         let _turn = self.fetching.lock();
         if minion.mode == Mode::Call && minion.link.is_none() {
             *self.current.lock() = None;
             return Ok(());
         }
-        self.fetch(minion).map(drop)
+        self.fetch(minion, fields).map(drop)
     }
 
     /// Fetches again after a change of grains, unless the first fetch is yet to come.
@@ -61,13 +62,13 @@ impl Pillar {
     }
 
     fn fetch_or_log(&self, minion: &'static Minion) {
-        if let Err(error) = self.fetch(minion) {
+        if let Err(error) = self.fetch(minion, Map::new()) {
             log::error!("{error}");
         }
     }
 
-    fn fetch(&self, minion: &'static Minion) -> Result<Arc<Map>> {
-        let fetched = Self::compile(minion, Map::new()).map(Arc::new);
+    fn fetch(&self, minion: &'static Minion, fields: Map) -> Result<Arc<Map>> {
+        let fetched = Self::compile(minion, fields).map(Arc::new);
         if fetched.is_ok() || self.peek().is_none() {
             *self.current.lock() = Some(fetched.clone());
         }

@@ -103,7 +103,7 @@ impl View {
     pub fn forget(&mut self, what: Refresh) {
         match what {
             Refresh::Grains => self.grains = None,
-            Refresh::Pillar => self.pillar = None,
+            Refresh::Pillar | Refresh::UncachedPillar => self.pillar = None,
             Refresh::Modules => {}
         }
     }

@@ -152,7 +152,8 @@ impl Index {
         let (module, table) = server.map_err(|reason| unavailable(alias, &reason))?;
         let mut manifest =
             module.manifest().map_err(|error| unavailable(alias, &cannot_load(module, &error)))?;
-        Ok(Description { doc: manifest.doc, entries: manifest.tables.swap_remove(table).entries })
+        let entries = manifest.tables.swap_remove(table).entries;
+        Ok(Description { file: module.name.clone(), doc: manifest.doc, entries })
     }
 
     /// The documentation of an execution function.

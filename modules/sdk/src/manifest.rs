@@ -72,6 +72,8 @@ pub enum ParameterKind {
 /// The part of a manifest that one alias stands for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Description {
+    /// The module's own name, such as `cmdmod`.
+    pub file: String,
     pub doc: String,
     pub entries: Vec<Entry>,
 }

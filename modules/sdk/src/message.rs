@@ -103,6 +103,8 @@ pub enum Refresh {
     /// Runs the collectors and reads the static grains again. Pillar is left as it is.
     Grains,
     Pillar,
+    /// Pillar, compiled anew even by a master that has `pillar_cache`.
+    UncachedPillar,
     Modules,
 }
 

@@ -73,6 +73,7 @@ pub struct Options {
     /// Not used: `runas` needs none on Linux.
     pub password: Option<Value>,
     /// Not supported.
+    #[arg(default = false)]
     pub _encoded_cmd: Unsupported,
     /// Makes a failure an error, with the output as its message.
     #[arg(default = false)]

@@ -5,7 +5,6 @@ use pinch_sdk::prelude::*;
 
 const SIGKILL: i32 = 9;
 const SIGTERM: i32 = 15;
-const LAST_SIGNAL: i32 = 64;
 
 /// Lists the other jobs that are running or waiting.
 #[function(example = "saltutil.running")]
@@ -41,9 +40,6 @@ pub fn signal_job(
     /// The signal's number.
     sig: i32,
 ) -> Result<String> {
-    if !(0..=LAST_SIGNAL).contains(&sig) {
-        return Err(Error::invalid(format!("there is no signal {sig}")));
-    }
     let job = find_job(sys, jid)?;
     if job.is_empty() { Ok(String::new()) } else { signal(sys, &job, sig) }
 }

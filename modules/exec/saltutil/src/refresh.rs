@@ -42,10 +42,7 @@ pub fn refresh_pillar(
 }
 
 fn fetch_pillar(sys: &Modify, clean_cache: bool) -> Result<()> {
-    if clean_cache {
-        sys.compile_pillar(map! { "clean_cache" => true })?;
-    }
-    sys.refresh(Refresh::Pillar)
+    sys.refresh(if clean_cache { Refresh::UncachedPillar } else { Refresh::Pillar })
 }
 
 /// Looks again for module files, and for which of them apply to this device.

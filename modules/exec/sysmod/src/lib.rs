@@ -74,9 +74,8 @@ fn state_argspec(sys: &Inspect, #[arg(default = "")] module: String) -> Result<M
 
 /// Looks again for module files, and for which of them apply to this device.
 #[function(example = "sys.reload_modules")]
-fn reload_modules(sys: &Modify) -> Result<bool> {
-    sys.refresh(Refresh::Modules)?;
-    Ok(true)
+fn reload_modules(sys: &Modify) -> Result<()> {
+    sys.refresh(Refresh::Modules)
 }
 
 fn module_of(name: &str) -> &str {

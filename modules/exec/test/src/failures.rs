@@ -54,7 +54,7 @@ pub fn attempt(
     return_try_exception: bool,
     #[arg(keywords)] kwargs: Map,
 ) -> Result<Value> {
-    match crate::relay(sys, &module, kwargs.into()) {
+    match crate::relay(sys, sys.caller(), &module, kwargs.into()) {
         Err(error) if error.kind != ErrorKind::Cancelled => {
             Ok(return_try_exception.then_some(error.message).into())
         }

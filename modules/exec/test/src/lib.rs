@@ -8,13 +8,13 @@ mod releases;
 
 use std::time::Duration;
 
-use pinch_sdk::message::Tree;
+use pinch_sdk::message::{Role, Tree};
 use pinch_sdk::prelude::*;
 
 pinch_sdk::module! {
     functions "test": [
         ping, echo, yes, no, sleep, rand_sleep, retcode, outputter, get_opts, opts_pkg, conf_test,
-        cross_test,
+        cross_test, provider,
         arguments::arg, arguments::arg_clean, arguments::arg_repr, arguments::arg_type,
         arguments::kwarg,
         failures::assertion, failures::attempt, failures::exception, failures::raise_exception,
@@ -103,14 +103,20 @@ fn conf_test(sys: &Inspect) -> Result<Value> {
     sys.query("config.option", list!["test.foo"])
 }
 
+/// Returns the name of the file that serves a module, or empty text if none does.
+#[function(example = "test.provider cmd")]
+fn provider(sys: &Inspect, module: String) -> String {
+    sys.describe(Role::Function, &module).map(|found| found.file).unwrap_or_default()
+}
+
 /// Calls a function as one module calls another, and passes on its return and return code.
 #[function(example = "test.cross_test test.echo '[hello]'")]
 fn cross_test(sys: &Modify, func: String, args: Option<Vec<Value>>) -> Result<Value> {
-    relay(sys, &func, args.unwrap_or_default().into())
+    relay(sys, Caller::Module, &func, args.unwrap_or_default().into())
 }
 
-fn relay(sys: &Modify, function: &str, args: Args) -> Result<Value> {
-    let reply = sys.call_for_user(Caller::Module, function, args)?;
+fn relay(sys: &Modify, caller: Caller, function: &str, args: Args) -> Result<Value> {
+    let reply = sys.call_for_user(caller, function, args)?;
     sys.set_retcode(reply.retcode);
     Ok(reply.value)
 }

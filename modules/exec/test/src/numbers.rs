@@ -46,7 +46,7 @@ fn add(sum: &mut Vec<u64>, addend: &[u64]) {
 #[function(example = "test.collatz 27")]
 pub fn collatz(start: u32) -> Result<Vec<Value>> {
     if start == 0 {
-        return Err(Error::invalid("the sequence from 0 never ends"));
+        return Err(Error::invalid("test.collatz would never end from 0"));
     }
     let began = Instant::now();
     // No sequence from a 32-bit number passes 63 bits.
