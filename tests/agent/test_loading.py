@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_aliases_and_jobs_share_one_mapping(agent, folder):
     jobs = [agent.publish(f"{alias}.relay", "test.sleep", 100) for alias in ("probe", "sonde")]
     wait_for(lambda: ask(agent, "status")["jobs"]["running"] == 2, "both jobs to run")
     wait_for(lambda: "exec/test" in mapped(agent), "the nested call")
-    with open(f"/proc/{agent.pid}/maps") as maps:
+    with Path(f"/proc/{agent.pid}/maps").open() as maps:
         code = [line for line in maps if "r-xp" in line and "probe.so" in line]
     assert len(code) == 1
     for job in jobs:
