@@ -49,7 +49,7 @@ async fn sign_in(minion: &'static Minion) -> Result<()> {
     link.set_autosign_grains(
         crate::worker::run("start", || minion.grains_named_by("autosign_grains")).await?,
     );
-    link.sign_in().await
+    link.ensure_signed_in().await
 }
 
 fn parse_arguments(call: &Call) -> Args {

@@ -11,7 +11,7 @@ use smol::{Task, Timer};
 
 use super::lock;
 use super::zmq::Requester;
-use crate::runtime;
+use crate::{process, runtime};
 
 /// An idle connection costs memory and heartbeats, and a NAT may forget it unnoticed.
 const LINGER: Duration = Duration::from_secs(10);
@@ -70,6 +70,7 @@ impl Pool {
             Timer::after(LINGER).await;
             if let Some(shelf) = home.upgrade() {
                 lock(&shelf).idle.retain(|idle| idle.number != number);
+                runtime::spawn(give_back_buffers()).detach();
             }
         });
         shelf.idle.push(Idle { number, address, socket, _expiry });
@@ -78,4 +79,10 @@ impl Pool {
     pub fn clear(&self) {
         lock(&self.shelf).idle.clear();
     }
+}
+
+/// A connection's buffer is as large as its largest request, and the crate frees it a moment later.
+async fn give_back_buffers() {
+    Timer::after(Duration::from_millis(100)).await;
+    process::trim_heap();
 }

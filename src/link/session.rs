@@ -53,6 +53,11 @@ impl Link {
         Ok(())
     }
 
+    /// Signs in unless that is done, trying an unreachable master `auth_tries` times.
+    pub async fn ensure_signed_in(&self) -> Result<()> {
+        self.session().await.map(drop)
+    }
+
     /// The present session, or a new one within `auth_tries` tries.
     pub(super) async fn session(&self) -> Result<Arc<Session>> {
         let settings = &self.0.settings;

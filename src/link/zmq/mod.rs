@@ -20,6 +20,7 @@ use smol::{Task, Timer, future};
 use zeromq::{DealerSocket, SocketEvent, SocketRecv, SocketSend, SubSocket, ZmqMessage};
 
 use super::address::resolve;
+use crate::process;
 use crate::runtime::{self, timeout};
 use relay::Relay;
 pub use sockets::Keepalive;
@@ -29,6 +30,8 @@ const DRAIN: Duration = Duration::from_millis(50);
 
 /// How often a request that is still leaving is checked for progress.
 const UPLOAD_CHECK: Duration = Duration::from_secs(1);
+
+const LARGE_FRAME: usize = 128 << 10;
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -109,6 +112,11 @@ impl Subscriber {
 }
 
 fn new_socket<S: zeromq::Socket>() -> S {
+    // The crate's tables are freed some epochs after their socket. Left alone, epochs pass so
+    // rarely that a hundred dead sockets pile up.
+    for _ in 0..4 {
+        sdd::Guard::new().accelerate();
+    }
     let mut options = zeromq::SocketOptions::default();
     options.read_buffer(512, 8 << 10, 2);
     S::with_options(options)
@@ -176,7 +184,12 @@ impl<S: zeromq::Socket + SocketRecv> Connection<S> {
             Timer::after(DRAIN).await;
             Err(reason)
         };
-        Ok(guard::rejoin(&future::or(message, ended).await?.into_vec()))
+        let frames = guard::rejoin(&future::or(message, ended).await?.into_vec());
+        // The pieces were small blocks, which the allocator would keep.
+        if frames.iter().any(|frame| frame.len() > LARGE_FRAME) {
+            process::trim_heap();
+        }
+        Ok(frames)
     }
 }
 
