@@ -139,4 +139,5 @@ class MockMaster:
         if (load := self.session_key.open(envelope["load"])) is None:
             return "bad load"
         self.requests.append({**envelope, "load": load})
-        return self.handlers.get(load["cmd"], self.sealed)(load)
+        handler = self.handlers.get(load["cmd"])
+        return handler(load) if handler else self.sealed(load)
