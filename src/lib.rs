@@ -3,7 +3,6 @@
 mod agent;
 mod arguments;
 pub mod cli;
-mod clock;
 mod config;
 mod control;
 mod facts;

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use pinch_sdk::message::Refresh;
-use pinch_sdk::{Map, Result, map};
+use pinch_sdk::{Map, Result, clock, map};
 use smol::Timer;
 use smol::channel::Receiver;
 
 use crate::link::Link;
 use crate::minion::Minion;
-use crate::{clock, runtime, worker};
+use crate::{runtime, worker};
 
 const FIRST_RETRY: Duration = Duration::from_secs(10);
 const LONGEST_RETRY: Duration = Duration::from_secs(600);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_signal::{Signal, Signals};
 use pinch_sdk::message::Role;
-use pinch_sdk::{Args, Caller, Context, Error, ErrorKind, Map, Result, Value, map};
+use pinch_sdk::{Args, Caller, Context, Error, ErrorKind, Map, Result, Value, clock, map};
 use smol::stream::StreamExt;
 
 use super::display::complain;
@@ -12,8 +12,8 @@ use super::options::Call;
 use super::{FAILURE, load};
 use crate::job::{self, Job, Outcome, Session, View};
 use crate::minion::{Minion, Mode};
-use crate::output::Format;
-use crate::{arguments, clock, process, runtime};
+use crate::output::{Format, progress};
+use crate::{arguments, process, runtime};
 
 const UNAVAILABLE: i32 = 255;
 
@@ -75,7 +75,10 @@ async fn execute(minion: &'static Minion, call: &Call, mut publish: Map) -> Resu
         .context("cannot watch for signals")?;
     let _relaying = runtime::spawn(relay_signals(signals, job.clone()));
     let work = move |session: &Session| job::call_for_operator(session, &function, args);
-    Session::run(minion, "job", job, View::default(), work).await?
+    progress::enable();
+    let outcome = Session::run(minion, "job", job, View::default(), work).await;
+    progress::clear();
+    outcome?
 }
 
 /// The job's programs are in process groups of their own, which Ctrl-C would not reach.

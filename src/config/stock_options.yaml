@@ -21,15 +21,12 @@ decrypt_pillar: []
 decrypt_pillar_default: gpg
 decrypt_pillar_delimiter: ':'
 decrypt_pillar_renderers: [gpg]
-default_top: base
 disable_aes_with_tls: false
 disable_returners: []
-disabled_requisites: []
 discovery: false
 enable_zip_modules: false
 engines: []
 engines_dirs:
-env_order: []
 event_match_type: startswith
 event_return:
 ext_job_cache: ''
@@ -37,7 +34,6 @@ ext_pillar:
 ext_pillar_first:
 extmod_blacklist: {}
 extmod_whitelist: {}
-failhard: false
 features: {}
 file_buffer_size: 262144
 file_ignore_glob: []
@@ -51,7 +47,6 @@ fileserver_limit_traversal:
 fips_mode: false
 git_pillar_*:
 gitfs_*:
-global_state_conditions: null
 gpg_cache: false
 gpg_cache_backend: disk
 gpg_cache_ttl: 86400
@@ -76,7 +71,6 @@ key_logfile:
 key_pass:
 keys.cache_driver: localfs_key
 local: false
-lock_saltenv: false
 log_fmt_jid: '[JID: %(jid)s]'
 log_fmt_minion_id: '[%(minion_id)s]'
 log_granular_levels: {}
@@ -87,7 +81,6 @@ master_alive_interval: 0
 master_failback: false
 master_failback_interval: 0
 master_tops:
-master_tops_first: false
 master_tries: -1
 master_uri_format: default
 max_event_size: 1048576
@@ -140,7 +133,6 @@ reactor_worker_hwm: 10000
 reactor_worker_threads: 10
 rejected_retry: false
 render_dirs: []
-renderer: jinja|yaml
 renderer_blacklist: []
 renderer_whitelist: []
 resolve_dns_fallback: true
@@ -167,18 +159,13 @@ ssh_merge_pillar: true
 ssl: null
 startup_states: ''
 state_aggregate: false
-state_auto_order: true
 state_compress_ids:
-state_events: false
 state_max_parallel: 0
 state_output: full
 state_output_diff: false
 state_output_pct:
 state_output_profile: true
-state_queue: false
 state_tabular:
-state_top: top.sls
-state_top_saltenv: null
 state_verbose: true
 states_dirs: []
 strip_colors:
@@ -190,10 +177,8 @@ tcp_authentication_retries: 5
 tcp_pub_port: 4510
 tcp_pull_port: 4511
 tcp_reconnect_backoff: 1
-test: false
 thorium*:
 top_file: ''
-top_file_merging_strategy: merge
 tracing:
 transport: zeromq
 unique_jid: false

@@ -10,6 +10,7 @@ use super::Session;
 use crate::control::{self, Order};
 use crate::facts::Pillar;
 use crate::minion::Mode;
+use crate::output::progress;
 use crate::target::{self, Subject};
 use crate::worker;
 
@@ -39,6 +40,8 @@ impl Session {
             Request::Overlay { tree, entries } => {
                 encode(&self.view.borrow_mut().overlay(minion, job, tree, entries))
             }
+            Request::EnterScope => ok(self.view.borrow_mut().enter_scope()),
+            Request::LeaveScope => ok(self.view.borrow_mut().leave_scope()),
             Request::Refresh(what) => encode(&self.refresh(what)),
             Request::CompilePillar { fields } => ok(self.compile_pillar(fields)?),
             Request::Master { command, fields } => ok(self.ask_master(command, fields)?),
@@ -64,6 +67,7 @@ impl Session {
             Request::ChildStarted { pid } => ok(job.child_started(pid)),
             Request::ChildEnded { pid } => ok(job.child_ended(pid)),
             Request::Adopt { pid } => ok(minion.jobs.adopt(pid)),
+            Request::Progress { done, total, label } => ok(progress::show(done, total, &label)),
             Request::Log { level, message } => {
                 ok(log::log!(target: "pinch::module", log_level(level), "{message}"))
             }
@@ -97,8 +101,10 @@ impl Session {
     }
 
     fn compile_pillar(&self, fields: Map) -> Result<Map> {
-        // Pillar depends on every grain, the slow ones too.
-        self.tree(Tree::Grains, None)?;
+        if self.minion.link.is_some() {
+            // The master may use any grain, the slow ones too.
+            self.tree(Tree::Grains, None)?;
+        }
         Pillar::compile(self.minion, fields)
     }
 

@@ -17,12 +17,27 @@ pub struct View {
     scratch: Arc<Map>,
     publish: Option<Arc<Map>>,
     pub child_defaults: ChildDefaults,
+    /// The job has set its own pillar, which a refresh must not take from it.
+    has_own_pillar: bool,
+    outer_scopes: Vec<Scope>,
+}
+
+/// What leaving a scope puts back.
+struct Scope {
+    own_pillar: Option<Arc<Map>>,
+    options: Arc<Map>,
+    child_defaults: ChildDefaults,
 }
 
 impl View {
     /// For work that produces grains or pillar, and so must not wait for them.
     pub fn fixed(grains: Arc<Map>) -> Self {
-        Self { grains: Some(grains), pillar: Some(Arc::default()), ..Self::default() }
+        Self {
+            grains: Some(grains),
+            pillar: Some(Arc::default()),
+            has_own_pillar: true,
+            ..Self::default()
+        }
     }
 
     /// A map that holds at least `key`, or with `None` the whole tree.
@@ -92,7 +107,10 @@ impl View {
     fn own(&mut self, tree: Tree) -> &mut Arc<Map> {
         match tree {
             Tree::Grains => self.grains.get_or_insert_default(),
-            Tree::Pillar => self.pillar.get_or_insert_default(),
+            Tree::Pillar => {
+                self.has_own_pillar = true;
+                self.pillar.get_or_insert_default()
+            }
             Tree::Options => &mut self.options,
             Tree::Scratch => &mut self.scratch,
             Tree::Publish => self.publish.get_or_insert_default(),
@@ -103,8 +121,26 @@ impl View {
     pub fn forget(&mut self, what: Refresh) {
         match what {
             Refresh::Grains => self.grains = None,
-            Refresh::Pillar | Refresh::UncachedPillar => self.pillar = None,
-            Refresh::Modules => {}
+            Refresh::Pillar | Refresh::UncachedPillar if !self.has_own_pillar => self.pillar = None,
+            _ => {}
+        }
+    }
+
+    pub fn enter_scope(&mut self) {
+        self.outer_scopes.push(Scope {
+            own_pillar: self.pillar.clone().filter(|_| self.has_own_pillar),
+            options: self.options.clone(),
+            child_defaults: self.child_defaults.clone(),
+        });
+    }
+
+    pub fn leave_scope(&mut self) {
+        let Some(Scope { own_pillar, options, child_defaults }) = self.outer_scopes.pop() else {
+            return;
+        };
+        (self.options, self.child_defaults) = (options, child_defaults);
+        if self.has_own_pillar {
+            (self.has_own_pillar, self.pillar) = (own_pillar.is_some(), own_pillar);
         }
     }
 }

@@ -4,8 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use log::{Level, Record};
 
-use crate::clock;
 use crate::config::Config;
+use pinch_sdk::clock;
 
 const MAX_FIELD_WIDTH: usize = 200;
 

@@ -85,6 +85,7 @@ impl Logger {
     fn to_console(&self, record: &Record<'_>) {
         if record.level() <= self.console_level {
             // There is nowhere to report that standard error is gone.
+            crate::output::progress::clear();
             let _ = std::io::stderr().write_all(self.console_format.render(record).as_bytes());
         }
     }

@@ -2,6 +2,7 @@
 
 mod nested;
 mod pprint;
+pub mod progress;
 
 use std::str::FromStr;
 

@@ -27,6 +27,7 @@
 
 pub mod abi;
 mod binding;
+pub mod clock;
 mod error;
 #[doc(hidden)]
 pub mod export;

@@ -157,6 +157,10 @@ pub enum Request {
     Overlay { tree: Tree, entries: Map },
     /// `()`: replaces the whole tree, for this job alone.
     Replace { tree: Tree, entries: Map },
+    /// `()`: notes the job's options, pillar and child defaults.
+    EnterScope,
+    /// `()`: puts them back as they were.
+    LeaveScope,
     /// `()`, once both the agent and this job see the result.
     Refresh(Refresh),
     /// `Map`: pillar compiled anew, with these fields added to the request. Nothing keeps it.
@@ -183,6 +187,8 @@ pub enum Request {
     Adopt { pid: u32 },
     /// `i32`: a descriptor, open until the job ends, that is readable once the job is cancelled.
     Cancellation,
+    /// `()`: what a long call is about to do, for someone who is watching a terminal.
+    Progress { done: usize, total: usize, label: String },
     /// `()`.
     Log { level: Level, message: String },
 }

@@ -46,6 +46,13 @@ impl Inspect<'_> {
         self.ask(Request::Replace { tree, entries })
     }
 
+    /// Undoes what `work` does to the job's options, pillar and child defaults.
+    pub fn scoped<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.ask::<()>(Request::EnterScope)?;
+        let outcome = work();
+        self.ask::<()>(Request::LeaveScope).and(outcome)
+    }
+
     /// Compiles pillar anew without keeping it. `fields` may hold `saltenv`, `pillarenv` and
     /// `pillar_override`.
     pub fn compile_pillar(&self, fields: Map) -> Result<Map> {

@@ -33,6 +33,11 @@ impl Inspect<'_> {
         self.log(Level::Warning, message);
     }
 
+    /// Shows, on the terminal of a `pinch call`, the step that comes next.
+    pub fn progress(&self, done: usize, total: usize, label: String) -> Result<()> {
+        self.ask(Request::Progress { done, total, label })
+    }
+
     /// Fails when the stack is nearly used up. An overflow would end the agent, so call this at
     /// each level of a recursion whose depth the user controls. It costs one comparison.
     pub fn check_stack(&self) -> Result<()> {

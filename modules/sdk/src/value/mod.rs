@@ -86,6 +86,27 @@ impl Value {
         self.as_map()?.get(key)
     }
 
+    /// A copy with each scalar changed.
+    pub fn map_leaves(&self, change: &dyn Fn(&Value) -> Value) -> Value {
+        match self {
+            Self::List(items) => items.iter().map(|item| item.map_leaves(change)).collect(),
+            Self::Map(map) => {
+                Self::Map(map.iter().map(|(key, item)| (key, item.map_leaves(change))).collect())
+            }
+            leaf => change(leaf),
+        }
+    }
+
+    /// A copy that is safe to show. As in Salt, empty values, zero and `False` stay visible.
+    pub fn masked(&self) -> Value {
+        const MASK: &str = "**********";
+        self.map_leaves(&|leaf| match leaf {
+            _ if !leaf.is_truthy() => leaf.clone(),
+            Self::Bytes(_) => Self::Bytes(MASK.into()),
+            _ => MASK.into(),
+        })
+    }
+
     /// Converts to a Rust type by the rules of argument binding.
     pub fn parse<T: FromValue>(self) -> crate::Result<T> {
         T::from_value(self)

@@ -17,10 +17,15 @@ pub fn local_time(format: &str, seconds: u64) -> String {
     strftime(libc::localtime_r, format, seconds)
 }
 
+/// As [`local_time`], in UTC.
+pub fn utc_time(format: &str, seconds: u64) -> String {
+    strftime(libc::gmtime_r, format, seconds)
+}
+
 /// A job id as Salt makes them: the present in UTC, to the microsecond.
 pub fn new_jid() -> String {
     let now = now();
-    format!("{}{:06}", strftime(libc::gmtime_r, "%Y%m%d%H%M%S", now.as_secs()), now.subsec_micros())
+    format!("{}{:06}", utc_time("%Y%m%d%H%M%S", now.as_secs()), now.subsec_micros())
 }
 
 fn strftime(split: Split, format: &str, seconds: u64) -> String {
