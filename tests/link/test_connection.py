@@ -49,14 +49,14 @@ def test_a_link_that_only_acknowledges_is_replaced(mock, join, make_relay):
 def test_slow_transfers_are_not_taken_for_a_dead_link(mock, join, make_relay):
     requests, publishes = (make_relay(port, 50_000) for port in [mock.port, mock.publish_port])
     timers = {"heartbeat_interval": 2, "return_retry_timer": 3, "return_retry_timer_max": 3}
-    join(master_port=requests.port, publish_port=publishes.port, **timers)
+    ports = {"master_port": requests.port, "publish_port": publishes.port}
+    agent = join(return_retry_tries=1, **ports, **timers)
     # Six seconds down, and twice that up, since a return repeats the arguments.
-    text, connections = "x" * 300_000, requests.connections
+    text = "x" * 300_000
     mock.publish(mock.job("large", fun="test.echo", arg=[text]))
     assert mock.wait_for_return("large")["return"] == text
     assert (publishes.connections, len(mock.returns("large"))) == (1, 1)
-    # An idle connection may have expired meanwhile. Each further try would make another.
-    assert requests.connections <= connections + 1
+    assert "_return" not in agent.log
 
 
 def test_reconnecting_leaves_no_descriptor_behind(mock, join, make_relay):
