@@ -1,6 +1,5 @@
 # Options of Salt's minion that Pinch does not honour, one to a line, with Salt's default if it has
 # one. They are reported when a file sets them, and `config.get` finds their defaults here.
-allow_undefined:
 auth_retries: 0
 auth_safemode: false
 auto_accept: true
@@ -63,10 +62,6 @@ id_function: {}
 interface: 0.0.0.0
 ipc_mode: ipc
 ipc_write_buffer: 0
-jinja_env:
-jinja_lstrip_blocks:
-jinja_sls_env:
-jinja_trim_blocks:
 key_logfile:
 key_pass:
 keys.cache_driver: localfs_key
@@ -133,8 +128,6 @@ reactor_worker_hwm: 10000
 reactor_worker_threads: 10
 rejected_retry: false
 render_dirs: []
-renderer_blacklist: []
-renderer_whitelist: []
 resolve_dns_fallback: true
 resource_pillar_key: resources
 restart_on_error: false

@@ -13,12 +13,12 @@ pub fn now() -> Duration {
 }
 
 /// Formats seconds since the epoch with `strftime`. A result beyond 127 bytes is empty.
-pub fn local_time(format: &str, seconds: u64) -> String {
+pub fn local_time(format: &str, seconds: impl TryInto<libc::time_t>) -> String {
     strftime(libc::localtime_r, format, seconds)
 }
 
 /// As [`local_time`], in UTC.
-pub fn utc_time(format: &str, seconds: u64) -> String {
+pub fn utc_time(format: &str, seconds: impl TryInto<libc::time_t>) -> String {
     strftime(libc::gmtime_r, format, seconds)
 }
 
@@ -28,9 +28,9 @@ pub fn new_jid() -> String {
     format!("{}{:06}", utc_time("%Y%m%d%H%M%S", now.as_secs()), now.subsec_micros())
 }
 
-fn strftime(split: Split, format: &str, seconds: u64) -> String {
+fn strftime(split: Split, format: &str, seconds: impl TryInto<libc::time_t>) -> String {
     let format = CString::new(format).unwrap_or_default();
-    let seconds = libc::time_t::try_from(seconds).unwrap_or(libc::time_t::MAX);
+    let seconds = seconds.try_into().unwrap_or(libc::time_t::MAX);
     let (mut parts, mut text) = (MaybeUninit::uninit(), [0u8; 128]);
     // SAFETY: `parts` is read only once `split` has filled it, `format` is a C string, and
     // `strftime` writes no more than the length that it is given.

@@ -1,0 +1,1 @@
+//! Limits, and properties that hold for any template.
