@@ -35,13 +35,9 @@ extmod_blacklist: {}
 extmod_whitelist: {}
 features: {}
 file_buffer_size: 262144
-file_ignore_glob: []
-file_ignore_regex: []
 file_recv: false
 file_recv_max_size: 100
 fileserver_backend: [roots]
-fileserver_followsymlinks: true
-fileserver_ignoresymlinks: false
 fileserver_limit_traversal:
 fips_mode: false
 git_pillar_*:
@@ -53,7 +49,6 @@ gpg_decrypt_must_succeed: true
 grains_cache: false
 grains_cache_expiration: 300
 grains_refresh_pre_exec:
-hash_type: sha256
 hgfs_update_interval: 60
 http_connect_timeout: 20.0
 http_max_body: 107374182400
