@@ -16,6 +16,8 @@ const GROUP_LIMIT: usize = 65_536;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct User {
     pub name: String,
+    /// `x` wherever the hashes are kept in `/etc/shadow`.
+    pub password: String,
     pub uid: u32,
     /// The primary group.
     pub gid: u32,
@@ -27,6 +29,7 @@ pub struct User {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Group {
     pub name: String,
+    pub password: String,
     pub gid: u32,
     /// Leaves out the users who only have it as their primary group.
     pub members: Vec<String>,
@@ -77,11 +80,11 @@ impl User {
     /// # Safety
     /// The entry's pointers must be null or live.
     unsafe fn read(entry: &libc::passwd) -> Self {
-        let fields = [entry.pw_name, entry.pw_gecos, entry.pw_dir, entry.pw_shell];
+        let fields = [entry.pw_name, entry.pw_passwd, entry.pw_gecos, entry.pw_dir, entry.pw_shell];
         // SAFETY: the caller vouches for them.
-        let [name, gecos, home, shell] = fields.map(|field| unsafe { text(field) });
+        let [name, password, gecos, home, shell] = fields.map(|field| unsafe { text(field) });
         let (uid, gid) = (entry.pw_uid, entry.pw_gid);
-        Self { name, uid, gid, gecos, home: home.into(), shell: shell.into() }
+        Self { name, password, uid, gid, gecos, home: home.into(), shell: shell.into() }
     }
 }
 
@@ -110,7 +113,8 @@ impl Group {
                 members.push(text(member.read_unaligned()));
                 member = member.add(1);
             }
-            Self { name: text(entry.gr_name), gid: entry.gr_gid, members }
+            let (name, password) = (text(entry.gr_name), text(entry.gr_passwd));
+            Self { name, password, gid: entry.gr_gid, members }
         }
     }
 }
