@@ -1,6 +1,7 @@
 //! A command as it was given, and its words.
 
 use pinch_sdk::prelude::*;
+use pinch_sdk::process::split_words;
 
 pub enum Line {
     Text(String),
@@ -31,14 +32,14 @@ impl Line {
     /// The first word that is not an assignment. Only this is logged: the rest may be secret.
     pub fn program(&self) -> String {
         let joined = self.joined();
-        let words = split(&joined).unwrap_or_default();
+        let words = split_words(&joined).unwrap_or_default();
         words.into_iter().find(|word| !word.contains('=')).unwrap_or_else(|| "...".into())
     }
 
     /// The program and its arguments, for running without a shell.
     pub fn words(&self) -> Result<Vec<String>> {
         match self {
-            Self::Text(text) => split(text),
+            Self::Text(text) => split_words(text),
             Self::Words(words) => Ok(words.clone()),
         }
     }
@@ -60,48 +61,9 @@ impl Line {
     }
 }
 
-/// Splits as Python's `shlex.split` does: quotes and backslashes count, and nothing is expanded.
-fn split(text: &str) -> Result<Vec<String>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    let mut characters = text.chars();
-    while let Some(character) = characters.next() {
-        if quote.is_none() && matches!(character, ' ' | '\t' | '\r' | '\n') {
-            words.extend(word.take());
-            continue;
-        }
-        let word = word.get_or_insert_default();
-        match (quote, character) {
-            (None, '\'' | '"') => quote = Some(character),
-            (Some(open), _) if open == character => quote = None,
-            (None | Some('"'), '\\') => {
-                let Some(escaped) = characters.next() else {
-                    return Err(Error::invalid("No escaped character at the end of the command"));
-                };
-                if quote.is_some() && !matches!(escaped, '"' | '\\') {
-                    word.push('\\');
-                }
-                word.push(escaped);
-            }
-            _ => word.push(character),
-        }
-    }
-    if quote.is_some() {
-        return Err(Error::invalid("No closing quotation in the command"));
-    }
-    words.extend(word);
-    Ok(words)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn quotes_and_backslashes_group_words() {
-        let words = split(r##" a\ b '' "c\"\$"'\d' #e|f "##).unwrap();
-        assert_eq!(words, ["a b", "", r#"c"\$\d"#, "#e|f"]);
-        assert!(split("a 'b").is_err() && split("a\\").is_err());
-    }
 
     #[test]
     fn an_assignment_is_not_taken_for_the_program() {

@@ -20,9 +20,11 @@ mod launch;
 mod output;
 #[cfg(test)]
 mod tests;
+mod words;
 
 pub use command::Command;
 pub use output::{Captured, Ending, OUTPUT_LIMIT, Output, RUNAWAY_LIMIT};
+pub use words::split_words;
 
 use crate::message::Request;
 use crate::{Inspect, Modify, Result};
