@@ -1,0 +1,49 @@
+//! The states. Salt words a dry run and a real one differently, so most plans spell out both.
+
+mod check;
+mod clean;
+mod contents;
+pub mod directory;
+mod install;
+mod listing;
+pub mod managed;
+mod origin;
+pub mod presence;
+pub mod recurse;
+pub mod symlink;
+
+use pinch_sdk::prelude::*;
+
+/// What a dry run reports when something would change.
+fn pending(comment: impl Into<String>, changes: Map) -> Done {
+    Done { result: None, ..Done::new(comment).with_changes(changes) }
+}
+
+/// The same plan, with something done to the outcome of both kinds of run.
+fn amended(plan: Plan, amend: impl Fn(Done) -> Done + 'static) -> Plan {
+    let forecast = amend(plan.forecast().clone());
+    if !plan.is_change() {
+        return forecast.into();
+    }
+    Plan::with_forecast(forecast, move |sys| plan.apply(sys).map(amend))
+}
+
+fn with_warnings(plan: Plan, warnings: Vec<String>) -> Plan {
+    if warnings.is_empty() {
+        return plan;
+    }
+    amended(plan, move |done| warnings.iter().fold(done, Done::warn))
+}
+
+/// Makes an error a failed state, unless it is that the job was killed.
+fn failure(error: Error) -> Result<Done> {
+    match error.kind {
+        pinch_sdk::ErrorKind::Cancelled => Err(error),
+        _ => Ok(Done::failed(error.message)),
+    }
+}
+
+/// Puts what was tried before an error's message.
+fn prefixed(prefix: &str, error: Error) -> Error {
+    Error::new(error.kind, format!("{prefix}: {error}"))
+}
