@@ -1,27 +1,52 @@
 //! Files, folders and links: the `file` states and the functions under them.
 #![forbid(unsafe_code)]
-#![expect(dead_code, reason = "the editing states are still to come")]
 
 mod access;
 mod backup;
 mod content;
 mod diff;
 mod digest;
+mod document;
 mod edit;
 mod encoding;
 mod filter;
 mod flags;
+mod format;
+mod functions;
 mod path;
 mod source;
 mod states;
+mod times;
 mod tree;
 mod write;
 mod xattr;
 
+use functions::{change, inspect, names, text};
+use states::{
+    append, directory, editing, managed, presence, recurse, serialize, symlink, transfer,
+};
+
 pinch_sdk::module! {
+    functions "file": [
+        inspect::file_exists, inspect::directory_exists, inspect::is_link,
+        inspect::path_exists_glob, inspect::read, inspect::readlink, inspect::readdir,
+        inspect::access, inspect::get_mode, inspect::get_user, inspect::get_group,
+        inspect::get_uid, inspect::get_gid, inspect::stats, inspect::get_hash, inspect::get_sum,
+        inspect::check_hash, inspect::get_source_sum,
+        names::basename, names::dirname, names::join, names::normpath, names::user_to_uid,
+        names::group_to_gid, names::uid_to_user, names::gid_to_group,
+        change::set_mode, change::chown, change::lchown, change::chgrp, change::mkdir,
+        change::makedirs, change::remove, change::rmdir, change::rename, change::r#move,
+        change::copy, change::symlink, change::touch,
+        text::contains, text::contains_regex, text::search, text::append, text::prepend,
+        text::write, text::replace, text::line, text::blockreplace, text::comment_line,
+        text::comment, text::uncomment,
+    ],
     states "file": [
-        states::managed::managed, states::directory::directory, states::symlink::symlink,
-        states::recurse::recurse,
-        states::presence::absent, states::presence::exists, states::presence::missing,
+        managed::managed, directory::directory, symlink::symlink, recurse::recurse,
+        serialize::serialize, presence::absent, presence::exists, presence::missing,
+        append::append, append::prepend, editing::replace, editing::line, editing::blockreplace,
+        editing::keyvalue, editing::comment, editing::uncomment,
+        transfer::copy, transfer::rename, transfer::touch,
     ],
 }

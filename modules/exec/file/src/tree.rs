@@ -123,24 +123,38 @@ pub fn transfer(sys: &Modify, from: &Path, to: &Path) -> Result<()> {
     }
 }
 
-/// Copies anything over whatever is at `to`, with links as links. Modes are kept, and so are
-/// owners unless `owner` is given.
-pub fn copy(sys: &Modify, from: &Path, to: &Path, owner: Option<&Access>) -> Result<()> {
-    let below = if from.is_symlink() { Vec::new() } else { walk(sys, from, None)? };
+/// Copies anything over whatever is at `to`, with links as links. Each file keeps its owner and
+/// mode, except that all get the owner in `access`, and the outermost its mode.
+pub fn copy(sys: &Modify, from: &Path, to: &Path, access: Option<&Access>) -> Result<()> {
+    if from.is_dir()
+        && !from.is_symlink()
+        && path::resolve(to.parent().unwrap_or(to)).starts_with(path::resolve(from))
+    {
+        bail!("cannot copy {} into itself", from.display());
+    }
     let temporary = beside(to);
-    let copied = copy_one(sys, from, &temporary, owner).and_then(|()| {
-        for Entry { path, .. } in &below {
-            copy_one(sys, path, &temporary.join(path.strip_prefix(from).unwrap_or(path)), owner)?;
+    let copied = copy_one(sys, from, &temporary, access).and_then(|()| {
+        if !from.is_symlink() {
+            copy_into(sys, from, &temporary, access)?;
         }
         transfer(sys, &temporary, to)
     });
     copied.inspect_err(|_| drop(remove(sys, &temporary)))
 }
 
-fn copy_one(sys: &Modify, from: &Path, to: &Path, owner: Option<&Access>) -> Result<()> {
+/// Copies what one folder holds into another.
+pub fn copy_into(sys: &Modify, from: &Path, to: &Path, owner: Option<&Access>) -> Result<()> {
+    let owner = owner.map(|owner| owner.with_mode(None));
+    for Entry { path, .. } in walk(sys, from, None)? {
+        copy_one(sys, &path, &to.join(path.strip_prefix(from).unwrap_or(&path)), owner.as_ref())?;
+    }
+    Ok(())
+}
+
+fn copy_one(sys: &Modify, from: &Path, to: &Path, access: Option<&Access>) -> Result<()> {
     let original = access::metadata(from, false)?;
-    let access =
-        owner.map_or(Access::like(&original), |owner| owner.with_mode(Some(Mode::of(&original))));
+    let mut access = access.cloned().unwrap_or_else(|| Access::like(&original));
+    access.mode.get_or_insert(Mode::of(&original));
     if original.is_dir() {
         make_folders(sys, to, &access)
     } else if original.is_symlink() {

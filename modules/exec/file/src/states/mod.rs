@@ -1,16 +1,21 @@
 //! The states. Salt words a dry run and a real one differently, so most plans spell out both.
 
+pub mod append;
 mod check;
 mod clean;
 mod contents;
 pub mod directory;
+pub mod editing;
 mod install;
 mod listing;
 pub mod managed;
 mod origin;
 pub mod presence;
 pub mod recurse;
+pub mod serialize;
 pub mod symlink;
+mod texts;
+pub mod transfer;
 
 use pinch_sdk::prelude::*;
 

@@ -1,0 +1,92 @@
+//! The formats that `file.serialize` writes and reads.
+
+use pinch_sdk::prelude::*;
+use pinch_yaml::Flow;
+
+#[derive(Clone, Copy)]
+pub enum Format {
+    Yaml,
+    Json,
+}
+
+impl Format {
+    pub fn named(name: &str) -> Result<Self> {
+        match name.to_lowercase().as_str() {
+            "yaml" => Ok(Self::Yaml),
+            "json" => Ok(Self::Json),
+            other => bail!(
+                "The {other} serializer could not be found. It either does not exist or its prerequisites are not installed."
+            ),
+        }
+    }
+
+    pub fn load(self, text: &str) -> Result<Value> {
+        const ATTEMPT: &str = "Failed to deserialize existing data";
+        match self {
+            Self::Yaml => pinch_yaml::load(text).context(ATTEMPT),
+            Self::Json => pinch_json::load(text).context(ATTEMPT),
+        }
+    }
+
+    /// `options` are the keywords of Python's `yaml.dump` or `json.dumps`.
+    pub fn dump(self, data: &Value, options: Map) -> Result<String> {
+        let mut options = Options(options);
+        let text = match self {
+            Self::Yaml => yaml(data, &mut options)?,
+            Self::Json => json(data, &mut options)?,
+        };
+        match options.0.keys().next() {
+            Some(unknown) => bail!("Pinch does not support '{unknown}' in serializer_opts"),
+            None => Ok(text),
+        }
+    }
+}
+
+struct Options(Map);
+
+impl Options {
+    fn take<T: FromValue>(&mut self, name: &str, default: T) -> Result<T> {
+        self.0
+            .remove(name)
+            .map_or(Ok(default), Value::parse)
+            .with_context(|| format!("serializer_opts '{name}'"))
+    }
+}
+
+fn yaml(data: &Value, options: &mut Options) -> Result<String> {
+    let flow = match options.take("default_flow_style", Some(false))? {
+        Some(false) => Flow::Never,
+        Some(true) => Flow::Always,
+        None => Flow::Auto,
+    };
+    let layout = pinch_yaml::DumpOptions {
+        flow,
+        sort_keys: options.take("sort_keys", true)?,
+        width: options.take("width", 80)?,
+        indent: options.take("indent", 2)?,
+        allow_unicode: options.take("allow_unicode", false)?,
+    };
+    let dumped = pinch_yaml::dump(data, layout);
+    let body = dumped.strip_suffix("...\n").filter(|body| body.ends_with('\n')).unwrap_or(&dumped);
+    let is_block = matches!(data, Value::Map(_) | Value::List(_)) && !body.starts_with(['[', '{']);
+    let start = match options.take("explicit_start", false)? {
+        false => "",
+        true if is_block => "---\n",
+        true => "--- ",
+    };
+    let end = if options.take("explicit_end", false)? { "...\n" } else { "" };
+    Ok([start, body, end].concat())
+}
+
+fn json(data: &Value, options: &mut Options) -> Result<String> {
+    let separators = options.take("separators", vec![",".to_owned(), ": ".to_owned()])?;
+    let [item, key] = &separators[..] else { bail!("serializer_opts 'separators': expected two") };
+    let layout = pinch_json::DumpOptions {
+        indent: options.take("indent", Some(2))?,
+        sort_keys: options.take("sort_keys", true)?,
+        ensure_ascii: options.take("ensure_ascii", false)?,
+        separators: Some((item, key)),
+        bytes_as_repr: false,
+    };
+    Ok(pinch_json::dump(data, layout)? + "\n")
+}
