@@ -23,6 +23,7 @@ use crate::{runtime, worker};
 
 const VERSION: u32 = 1;
 const SOCKET: &str = "control";
+const FINISHING: &str = "finishing-";
 const MAX_ORDER_BYTES: u64 = 64 << 10;
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -40,31 +41,50 @@ fn folder(config: &Config) -> PathBuf {
 }
 
 /// The socket's path, or a shorter name for it, since an address holds only 107 bytes.
-fn address(path: &Path, folder: &File) -> PathBuf {
-    let direct = path.join(SOCKET);
+fn address(path: &Path, folder: &File, name: &str) -> PathBuf {
+    let direct = path.join(name);
     if direct.as_os_str().len() < 108 {
         direct
     } else {
-        format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()).into()
+        format!("/proc/self/fd/{}/{name}", folder.as_raw_fd()).into()
     }
 }
 
 /// Sends an order and blocks for the answer. `None` if no agent is running.
 pub fn ask(config: &Config, order: &Order) -> Result<Option<Value>> {
+    ask_at(config, SOCKET, order)
+}
+
+/// The answers of the agents that have been replaced, and are finishing their jobs. Blocks.
+pub fn ask_predecessors(config: &Config, order: &Order) -> Vec<Value> {
+    let entries = std::fs::read_dir(folder(config)).into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    names
+        .filter(|name| name.starts_with(FINISHING) && *name != own_finishing_name())
+        .filter_map(|name| ask_at(config, &name, order).ok()?)
+        .collect()
+}
+
+fn own_finishing_name() -> String {
+    format!("{FINISHING}{}", std::process::id())
+}
+
+fn ask_at(config: &Config, name: &str, order: &Order) -> Result<Option<Value>> {
     let path = folder(config);
-    let mut stream =
-        match File::open(&path).and_then(|folder| UnixStream::connect(address(&path, &folder))) {
-            Ok(stream) => stream,
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) =>
-            {
-                return Ok(None);
-            }
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                bail!("only the agent's own user may use its control socket in {}", path.display())
-            }
-            Err(error) => bail!("cannot reach the agent in {}: {error}", path.display()),
-        };
+    let mut stream = match File::open(&path)
+        .and_then(|folder| UnixStream::connect(address(&path, &folder, name)))
+    {
+        Ok(stream) => stream,
+        Err(error)
+            if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) =>
+        {
+            return Ok(None);
+        }
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            bail!("only the agent's own user may use its control socket in {}", path.display())
+        }
+        Err(error) => bail!("cannot reach the agent in {}: {error}", path.display()),
+    };
     let mut answer = Vec::new();
     let mut exchange = || {
         stream.set_read_timeout(Some(TIMEOUT))?;
@@ -79,8 +99,8 @@ pub fn ask(config: &Config, order: &Order) -> Result<Option<Value>> {
 /// The listening socket, and the lock that makes this the only agent of its `sock_dir`.
 pub struct Server {
     listener: Async<UnixListener>,
-    path: PathBuf,
-    _locked_folder: File,
+    socket: PathBuf,
+    locked_folder: File,
 }
 
 impl Server {
@@ -99,11 +119,19 @@ impl Server {
         let listen = || {
             folder.set_permissions(Permissions::from_mode(0o700))?;
             fs::if_found(std::fs::remove_file(path.join(SOCKET)))?;
-            let listener = Async::<UnixListener>::bind(address(&path, &folder))?;
+            let listener = Async::<UnixListener>::bind(address(&path, &folder, SOCKET))?;
             std::fs::set_permissions(path.join(SOCKET), Permissions::from_mode(0o600))
                 .map(|()| listener)
         };
-        Ok(Self { listener: listen().with_context(failed)?, path, _locked_folder: folder })
+        let listener = listen().with_context(failed)?;
+        Ok(Self { listener, socket: path.join(SOCKET), locked_folder: folder })
+    }
+
+    /// Lets another agent start. This one stays within reach of [`ask_predecessors`].
+    pub fn make_way(&mut self) -> Result<()> {
+        let aside = self.socket.with_file_name(own_finishing_name());
+        let moved = std::fs::rename(std::mem::replace(&mut self.socket, aside), &self.socket);
+        self.locked_folder.unlock().and(moved).context("cannot give up the control socket")
     }
 
     pub async fn serve(&self, minion: &'static Minion) {
@@ -123,7 +151,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(self.path.join(SOCKET));
+        let _ = std::fs::remove_file(&self.socket);
     }
 }
 

@@ -15,5 +15,7 @@ mod output;
 mod process;
 mod runtime;
 mod sync;
+mod systemd;
+mod takeover;
 mod target;
 mod worker;

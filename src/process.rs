@@ -19,6 +19,12 @@ pub fn trim_heap() {
     unsafe { libc::malloc_trim(0) };
 }
 
+/// Has the kernel end the process after this time, unless this is called again before.
+pub fn die_after(time: std::time::Duration) {
+    // SAFETY: it only sets a timer, which children do not inherit.
+    unsafe { libc::alarm(time.as_secs().clamp(1, i32::MAX as u64) as u32) };
+}
+
 /// Ends the process without running modules' finalisers, which would free the memory of any
 /// thread that is still inside one.
 pub fn exit(status: i32) -> ! {

@@ -2,6 +2,7 @@
 
 mod announce;
 mod dispatch;
+mod drain;
 mod lane;
 
 use std::time::{Duration, Instant};
@@ -15,7 +16,8 @@ use crate::config::Config;
 use crate::control::Server;
 use crate::link::{Event, Link};
 use crate::minion::{Minion, Mode};
-use crate::{runtime, worker};
+use crate::takeover::Claim;
+use crate::{runtime, systemd, worker};
 use dispatch::Dispatcher;
 
 /// At shutdown: how long running jobs may go on, then how long they have to end and return.
@@ -25,8 +27,9 @@ const CANCEL_GRACE: Duration = Duration::from_secs(5);
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(config: Config) -> Result<()> {
     let watched = [Signal::Term, Signal::Int, Signal::Hup, Signal::Child];
-    let signals = Signals::new(watched).context("cannot watch for signals")?;
-    let control = Server::bind(&config)?;
+    let mut signals = Signals::new(watched).context("cannot watch for signals")?;
+    let mut control = Server::bind(&config)?;
+    let claim = Claim::make(&config)?;
     if let Err(error) = config.remember_id() {
         log::warn!("{error}");
     }
@@ -37,10 +40,21 @@ pub async fn run(config: Config) -> Result<()> {
     let dispatcher = Dispatcher::new(minion);
     // A task, so that the link's long futures are not part of this one, and dropping it ends them.
     let serving = runtime::spawn(serve(minion, dispatcher));
-    future::or(control.serve(minion), await_stop(minion, signals)).await;
-    drop(serving);
+    systemd::report_ready();
+    future::or(control.serve(minion), await_stop(minion, &mut signals)).await;
+    drop((serving, claim));
     log::info!("Stopping");
-    wind_down(minion, dispatcher).await;
+    dispatcher.close();
+    if systemd::supervises_us() {
+        // systemd repeats its signal.
+        let keep_reaping = async {
+            loop {
+                await_stop(minion, &mut signals).await;
+            }
+        };
+        future::or(drain::finish_jobs(minion, &mut control), keep_reaping).await;
+    }
+    wind_down(minion).await;
     Ok(())
 }
 
@@ -75,7 +89,7 @@ async fn follow_master(
     }
 }
 
-async fn await_stop(minion: &Minion, mut signals: Signals) {
+async fn await_stop(minion: &Minion, signals: &mut Signals) {
     while let Some(signal) = signals.next().await {
         match signal {
             Ok(Signal::Child) => minion.jobs.reap_adopted(),
@@ -87,8 +101,7 @@ async fn await_stop(minion: &Minion, mut signals: Signals) {
 }
 
 /// Ends every job with a return, so that no program is orphaned and no operator left waiting.
-async fn wind_down(minion: &Minion, dispatcher: &Dispatcher) {
-    dispatcher.close();
+async fn wind_down(minion: &Minion) {
     if await_no_jobs(minion, FINISH_GRACE).await {
         return;
     }

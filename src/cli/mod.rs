@@ -5,10 +5,11 @@ mod check;
 mod display;
 mod inspect;
 mod options;
+mod takeover;
 
 use std::io::BufRead;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use pinch_sdk::{Map, Result};
 
 use crate::config::Config;
@@ -28,11 +29,17 @@ pub fn main() -> ! {
         Command::Modules(inspect) => inspect::modules(&inspect),
         Command::Status(inspect) => inspect::status(&inspect),
         Command::Check(common) => check::run(&common),
+        Command::Takeover(options) => takeover::run(&options),
     };
     process::exit(status.unwrap_or_else(|error| {
         display::complain(&format!("pinch: {error}"));
         FAILURE
     }))
+}
+
+/// What the man pages and shell completions are made from.
+pub fn definition() -> clap::Command {
+    Cli::command()
 }
 
 fn parse() -> Cli {

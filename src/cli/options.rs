@@ -29,9 +29,27 @@ pub enum Command {
     Status(Inspect),
     /// Check the configuration, the modules, the keys and the way to the master
     Check(Common),
+    /// Take the place of salt-minion, which comes back if Pinch does not sign in
+    Takeover(Takeover),
 }
 
 #[derive(Args)]
+pub struct Takeover {
+    /// Go back to salt-minion
+    #[arg(long)]
+    pub undo: bool,
+    /// Go on even if entries of disable lists that Salt ignored will take effect
+    #[arg(short, long)]
+    pub yes: bool,
+    /// How long the new agent has to sign in
+    #[arg(long, value_name = "SECONDS", default_value_t = 180, value_parser = clap::value_parser!(u32).range(1..=86_400))]
+    pub deadline: u32,
+    // The half that runs as a unit of its own.
+    #[arg(long, hide = true)]
+    pub watch: bool,
+}
+
+#[derive(Args, Default)]
 pub struct Common {
     /// The folder that holds `minion` and `minion.d` [default: /etc/salt]
     #[arg(short, long, value_name = "DIR")]
@@ -162,6 +180,11 @@ fn folders(paths: &[PathBuf]) -> Option<Value> {
 }
 
 impl Common {
+    /// What `pinch.service` runs with, whatever this process's environment says.
+    pub fn of_the_service() -> Self {
+        Self { config_dir: Some(config::DEFAULT_DIR.into()), ..Self::default() }
+    }
+
     pub fn config_dir(&self) -> PathBuf {
         self.config_dir.clone().unwrap_or_else(config::default_dir)
     }

@@ -22,7 +22,7 @@ use kind::Kind;
 pub use layers::Origin;
 use layers::{Setting, Settings};
 
-const DEFAULT_DIR: &str = "/etc/salt";
+pub const DEFAULT_DIR: &str = "/etc/salt";
 
 /// The folder to use when the command line names none.
 pub fn default_dir() -> PathBuf {

@@ -46,15 +46,8 @@ impl Session {
             Request::CompilePillar { fields } => ok(self.compile_pillar(fields)?),
             Request::Master { command, fields } => ok(self.ask_master(command, fields)?),
             Request::Match(target) => ok(target::matches_or_warn(&target, self)),
-            Request::Jobs => ok(self
-                .ask_agent(Order::Jobs)?
-                .unwrap_or_else(|| minion.jobs.describe(Some(job)).into())),
-            Request::Signal { jid, signal } => {
-                match self.ask_agent(Order::Signal { jid: jid.clone(), signal })? {
-                    Some(found) => ok(found),
-                    None => ok(minion.jobs.signal(&jid, signal)?),
-                }
-            }
+            Request::Jobs => ok(self.other_jobs()?),
+            Request::Signal { jid, signal } => ok(self.signal_job(&jid, signal)?),
             Request::Status => {
                 ok(self.ask_agent(Order::Status)?.unwrap_or_else(|| minion.status().into()))
             }
@@ -111,6 +104,28 @@ impl Session {
     fn ask_master(&self, command: String, fields: Map) -> Result<Value> {
         let (link, job) = (self.minion.link()?, self.job.clone());
         worker::wait_for(async move { job.unless_cancelled(link.request(&command, fields)).await })
+    }
+
+    /// With those that an agent from before a restart is finishing, or `salt` would give them up.
+    fn other_jobs(&self) -> Result<Vec<Map>> {
+        let mut jobs = match self.ask_agent(Order::Jobs)? {
+            Some(jobs) => jobs.parse()?,
+            None => self.minion.jobs.describe(Some(&self.job)),
+        };
+        for more in control::ask_predecessors(&self.minion.config, &Order::Jobs) {
+            jobs.extend(more.parse::<Vec<Map>>()?);
+        }
+        Ok(jobs)
+    }
+
+    fn signal_job(&self, jid: &str, signal: i32) -> Result<bool> {
+        let order = || Order::Signal { jid: jid.into(), signal };
+        let found = match self.ask_agent(order())? {
+            Some(found) => found.is_truthy(),
+            None => self.minion.jobs.signal(jid, signal)?,
+        };
+        let earlier = || control::ask_predecessors(&self.minion.config, &order());
+        Ok(found || earlier().iter().any(Value::is_truthy))
     }
 
     /// In `pinch call`, the answer of the running agent if there is one.
