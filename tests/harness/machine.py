@@ -56,7 +56,9 @@ grep -qs machine etc/hosts || {{
 }}
 pivot_root . mnt
 umount --lazy /mnt
-exec env -i container=test {_PATH} "$@"
+touch /run/held
+hold='while [ -e /run/held ]; do sleep 0.05; done; exec "$@"'
+exec env -i container=test {_PATH} sh -c "$hold" sh "$@"
 """
 
 
@@ -109,12 +111,16 @@ class Machine:
             log = self._scratch / "console.log"
             self._process = Process([*outside, *inside], log, pass_fds=[users.fileno()])
         self._init = wait_for(self._find_init, "the machine's first process")
+        # Services may need these at once. The writable ones wait, since a boot empties /tmp.
+        for folder in (folder for folder, writable in self._binds.items() if not writable):
+            kernel.bind_into(self._init, folder, folder, writable=False)
+        subprocess.run([*self._nsenter, "rm", "/run/held"], check=True)
         if self._systemd:
             wait_for(self.path("/run/systemd/private").exists, "systemd to start")
             wait_for(self._has_booted, "the machine to boot")
-        binds, self._binds = self._binds, {}
-        for folder, writable in binds.items():
-            self.bind(folder, writable)
+        for folder in [folder for folder, writable in self._binds.items() if writable]:
+            del self._binds[folder]
+            self.bind(folder, writable=True)
         return self
 
     def kill(self) -> None:
@@ -137,7 +143,11 @@ class Machine:
         # systemd moves no process into a scope from outside its own cgroups.
         cgroup = self._cgroup / "init.scope" if self._systemd else self._cgroup
         join = ["sh", "-ec", 'echo $$ >"$0/cgroup.procs"; exec "$@"', str(cgroup)]
-        return [*join, "nsenter", f"--target={self._init}", "--all", "env", _PATH, "HOME=/root"]
+        return [*join, *self._nsenter]
+
+    @property
+    def _nsenter(self) -> list[str]:
+        return ["nsenter", f"--target={self._init}", "--all", "env", _PATH, "HOME=/root"]
 
     def run(
         self, *command: str | Path, stdin: str = "", timeout: float = DEADLINE

@@ -1,0 +1,61 @@
+"""The ARM builds under qemu-user, against a real master."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import PROJECT, PinchMinion, wait_for
+
+MODULES = ["exec/test", "exec/cmdmod", "grains/os"]
+MACHINES = {"arm64": "aarch64", "armhf": "armv7l"}
+
+
+@pytest.fixture(scope="module", params=MACHINES)
+def build(request):
+    """The architecture and its folder. The probe comes along, outside the standard modules."""
+    command = [PROJECT / "cross/build", "--quick", request.param, *MODULES, "fixture/probe"]
+    return request.param, Path(subprocess.check_output(command, text=True).strip())
+
+
+@pytest.fixture
+def make_emulated(build, master, cleanup, monkeypatch):
+    architecture, folder = build
+    command = [PROJECT / "cross/run", architecture, folder / "bin/pinch"]
+    monkeypatch.setenv("PINCH_COMMAND", shlex.join(map(os.fspath, command)))
+    return lambda **options: cleanup.enter_context(PinchMinion(master, **options))
+
+
+def is_mapped(minion, module):
+    return f"/{module}.so" in Path(f"/proc/{minion.pid}/maps").read_text()
+
+
+def test_it_answers_and_loads_unloads_and_disables_modules(build, make_emulated):
+    minion = make_emulated(module_idle_timeout=3, disable_modules=["cmd"]).start()
+    assert minion.run("test.echo", "hello") == "hello"
+    wait_for(lambda: not is_mapped(minion, "exec/test"), "the module to be unloaded")
+    sleeping = minion.publish("test.sleep", 2)
+    wait_for(lambda: is_mapped(minion, "exec/test"), "the module to be loaded again")
+    assert sleeping.wait().value is True
+
+    refusal = minion.job("cmd.run", "echo no")
+    assert refusal.retcode != 0
+    assert "disable_modules" in refusal.value
+    assert not is_mapped(minion, "exec/cmdmod")
+
+    minion.configure(disable_modules=[])
+    minion.restart()
+    assert minion.run("cmd.run", "echo yes") == "yes"
+    assert MACHINES[build[0]] in minion.call("--local", "--grains").stdout
+
+
+def test_a_module_that_panics_or_litters_is_unloaded(build, make_emulated, tmp_path):
+    shutil.copy(build[1] / "lib/pinch/modules/fixture/probe.so", tmp_path)
+    minion = make_emulated(module_dirs=[tmp_path], module_idle_timeout=0).start()
+    assert "on purpose" in minion.job("probe.crash", "on purpose").value
+    for _ in range(10):
+        assert minion.run("probe.litter") == 50_000
+        wait_for(lambda: not is_mapped(minion, "probe"), "the module to be unloaded")
