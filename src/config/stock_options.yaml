@@ -102,10 +102,7 @@ pillar.cache_driver: null
 pillar_cache: false
 pillar_cache_backend: disk
 pillar_cache_ttl: 3600
-pillar_includes_override_sls: false
 pillar_opts: false
-pillar_safe_render_error:
-pillar_source_merging_strategy: smart
 proxy_host: ''
 proxy_merge_*:
 proxy_password: ''

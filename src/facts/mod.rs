@@ -2,6 +2,7 @@
 
 mod collect;
 mod grains;
+mod local_pillar;
 mod pillar;
 
 pub use grains::Grains;

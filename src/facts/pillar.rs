@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use pinch_sdk::{Context, Map, Result, Value, map};
 
+use super::local_pillar;
+use crate::link::Link;
 use crate::minion::{Minion, Mode};
 use crate::sync::Lock;
 use crate::worker;
@@ -19,7 +21,9 @@ pub struct Pillar {
 impl Pillar {
     /// Blocks while slow grains may still change it, and fetches it if there is none yet.
     pub fn get(&self, minion: &'static Minion) -> Result<Arc<Map>> {
-        minion.grains.get(minion, None);
+        if !Self::reads_grains_lazily(minion) {
+            minion.grains.get(minion, None);
+        }
         if let Some(pillar) = self.peek() {
             return Ok(pillar);
         }
@@ -46,7 +50,7 @@ impl Pillar {
     /// `fields` are added to the request.
     pub fn refresh(&self, minion: &'static Minion, fields: Map) -> Result<()> {
         let _turn = self.fetching.lock();
-        if minion.mode == Mode::Call && minion.link.is_none() {
+        if Self::reads_grains_lazily(minion) {
             *self.current.lock() = None;
             return Ok(());
         }
@@ -55,6 +59,9 @@ impl Pillar {
 
     /// Fetches again after a change of grains, unless the first fetch is yet to come.
     pub fn follow_grains(&self, minion: &'static Minion) {
+        if Self::reads_grains_lazily(minion) {
+            return;
+        }
         let _turn = self.fetching.lock();
         if self.current.lock().is_some() {
             self.fetch_or_log(minion);
@@ -77,23 +84,28 @@ impl Pillar {
 
     /// A fresh pillar that nothing keeps. `fields` override those of the request.
     pub fn compile(minion: &'static Minion, fields: Map) -> Result<Map> {
-        let Some(link) = &minion.link else {
-            let mut pillar = minion.config.get::<Option<Map>>("pillar").unwrap_or_default();
-            if let Some(overlay) = fields.get("pillar_override").and_then(Value::as_map) {
-                pillar.merge_deep(overlay.clone());
-            }
-            return Ok(pillar);
+        let pillar = match &minion.link {
+            Some(link) => Self::ask_master(minion, link, fields)?,
+            None => local_pillar::compile(minion, &fields).context("cannot compile pillar")?,
         };
+        for error in pillar.get("_errors").and_then(Value::as_list).unwrap_or_default() {
+            log::error!("Pillar render error: {error}");
+        }
+        Ok(pillar)
+    }
+
+    /// In `pinch call` without a master, pillar reads each grain that it needs, and waits for it.
+    pub fn reads_grains_lazily(minion: &Minion) -> bool {
+        minion.mode == Mode::Call && minion.link.is_none()
+    }
+
+    fn ask_master(minion: &'static Minion, link: &'static Link, fields: Map) -> Result<Map> {
         let mut request = map! {
             "grains" => Arc::unwrap_or_clone(minion.grains.collect(minion, None)),
             "saltenv" => minion.config.option("saltenv"),
             "pillarenv" => minion.config.option("pillarenv"),
         };
         request.extend(fields);
-        let pillar = worker::wait_for(link.pillar(request)).context("cannot fetch pillar")?;
-        for error in pillar.get("_errors").and_then(Value::as_list).unwrap_or_default() {
-            log::error!("Pillar render error: {error}");
-        }
-        Ok(pillar)
+        worker::wait_for(link.pillar(request)).context("cannot fetch pillar")
     }
 }

@@ -85,6 +85,11 @@ impl Session {
     }
 
     fn refresh(&self, what: Refresh) -> Result<()> {
+        if self.view.borrow().makes_pillar
+            && matches!(what, Refresh::Pillar | Refresh::UncachedPillar)
+        {
+            return Ok(());
+        }
         self.minion.refresh(what)?;
         self.view.borrow_mut().forget(what);
         if let Err(error) = self.ask_agent(Order::Refresh(what)) {
@@ -94,8 +99,11 @@ impl Session {
     }
 
     fn compile_pillar(&self, fields: Map) -> Result<Map> {
-        if self.minion.link.is_some() {
-            // The master may use any grain, the slow ones too.
+        if self.view.borrow().makes_pillar {
+            return Err(Error::failed("a pillar file cannot ask for pillar to be compiled"));
+        }
+        if !Pillar::reads_grains_lazily(self.minion) {
+            // Pillar may use any grain, the slow ones too.
             self.tree(Tree::Grains, None)?;
         }
         Pillar::compile(self.minion, fields)

@@ -17,6 +17,8 @@ pub struct View {
     scratch: Arc<Map>,
     publish: Option<Arc<Map>>,
     pub child_defaults: ChildDefaults,
+    /// Asking for a new pillar from here would never end.
+    pub makes_pillar: bool,
     /// The job has set its own pillar, which a refresh must not take from it.
     has_own_pillar: bool,
     outer_scopes: Vec<Scope>,
@@ -38,6 +40,11 @@ impl View {
             has_own_pillar: true,
             ..Self::default()
         }
+    }
+
+    /// For compiling pillar on the device. Without `grains`, they are collected as they are read.
+    pub fn for_pillar(grains: Option<Arc<Map>>, pillar: Arc<Map>) -> Self {
+        Self { grains, pillar: Some(pillar), makes_pillar: true, ..Self::default() }
     }
 
     /// A map that holds at least `key`, or with `None` the whole tree.

@@ -9,6 +9,8 @@ mod roots;
 mod source;
 mod web;
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use digest::Checksum;
@@ -19,7 +21,9 @@ use roots::Roots;
 use source::Source;
 
 pinch_sdk::module! {
-    support "fileclient": [fetch, hash, files, dirs, empty_dirs, symlinks, envs, url, cache_path],
+    support "fileclient": [
+        fetch, hash, files, dirs, empty_dirs, symlinks, envs, url, url_hash, cache_path, local_hash,
+    ],
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -51,11 +55,34 @@ fn locate(sys: &Inspect, name: &Name) -> Result<Option<PathBuf>> {
 /// `{hsum, hash_type, mode}`, or `None`. The mode is all of `st_mode`.
 #[function]
 fn hash(sys: &Inspect, path: String, #[arg(default = "base")] saltenv: String) -> Result<Value> {
-    let Some(name) = Name::new(&path, &saltenv) else { return Ok(Value::Null) };
+    describe(sys, Name::new(&path, &saltenv))
+}
+
+/// As `hash`, for a `salt://` URL.
+#[function]
+fn url_hash(sys: &Inspect, url: String, saltenv: String) -> Result<Value> {
+    match Source::parse(&url, &saltenv)? {
+        Source::Served(name) => describe(sys, name),
+        _ => bail!("only a salt:// URL has a hash on the file server"),
+    }
+}
+
+/// As `hash`, for a file on this device.
+#[function]
+fn local_hash(sys: &Inspect, path: PathBuf, hash_type: Option<String>) -> Result<Value> {
+    let Some(metadata) = path.metadata().ok().filter(Metadata::is_file) else {
+        return Ok(Value::Null);
+    };
+    let hash_type = hash_type.map_or_else(|| sys.option("hash_type"), Ok)?;
+    Ok(summary(&Checksum::of(sys, &path, &hash_type)?, Some(metadata.mode())).into())
+}
+
+fn describe(sys: &Inspect, name: Option<Name>) -> Result<Value> {
+    let Some(name) = name else { return Ok(Value::Null) };
     if is_remote(sys)? {
         return Ok(master::describe(sys, &name)?.map(|file| file.summary()).into());
     }
-    Ok(locate(sys, &name)?.map(|path| roots::summary(sys, &path)).transpose()?.into())
+    locate(sys, &name)?.map_or(Ok(Value::Null), |path| local_hash(sys, path, None))
 }
 
 #[derive(ArgumentGroup)]

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use pinch_sdk::glob;
 use pinch_sdk::prelude::*;
 
-use crate::digest::Checksum;
 use crate::{Listing, name, once_a_job};
 
 const ANY_ENVIRONMENT: &str = "__env__";
@@ -163,9 +162,4 @@ impl Walk<'_> {
 fn really_inside(root: &Path, path: &Path) -> bool {
     let real = path.ancestors().find_map(|part| part.canonicalize().ok());
     real.zip(root.canonicalize().ok()).is_some_and(|(real, root)| real.starts_with(root))
-}
-
-pub fn summary(sys: &Inspect, path: &Path) -> Result<Map> {
-    let checksum = Checksum::of(sys, path, &sys.option::<String>("hash_type")?)?;
-    Ok(crate::summary(&checksum, path.metadata().ok().map(|metadata| metadata.mode())))
 }

@@ -52,7 +52,7 @@ impl<'a> Address<'a> {
         // What passes for a port may be the start of a password.
         let port = host.rsplit_once(':').map(|(_, port)| port).filter(|_| !host.ends_with(']'));
         if host.is_empty() || port.is_some_and(|port| port.parse::<u16>().is_err()) {
-            bail!("the {scheme} URL has no valid host and port. In a password, write / as %2F");
+            bail!("the {scheme} URL has no valid host and port");
         }
         Ok(Self { whole, scheme, host, path, query })
     }
