@@ -1,5 +1,7 @@
 //! A publish's way from the link to a job thread, and its return's way back.
 
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -29,6 +31,7 @@ const URGENT: [&str; 10] = [
 /// The slots of each lane but the ordinary one.
 const SIDE_SLOTS: usize = 4;
 const SLOTS_PER_CPU: usize = 4;
+const RECENT_JIDS: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -42,6 +45,9 @@ pub struct Dispatcher {
     minion: &'static Minion,
     lanes: [Lock<Lane<Arc<Job>>>; 3],
     closed: AtomicBool,
+    /// Hashed, since a job id may be any text.
+    recent_jids: Lock<VecDeque<u64>>,
+    hasher: RandomState,
 }
 
 fn target_of(publish: &Map) -> Target {
@@ -68,7 +74,8 @@ impl Dispatcher {
         let side = (SIDE_SLOTS, queue.max(1000));
         let lanes =
             [side, side, (slots, queue)].map(|(slots, queue)| Lock::new(Lane::new(slots, queue)));
-        Box::leak(Box::new(Self { minion, lanes, closed: AtomicBool::new(false) }))
+        let (closed, recent_jids, hasher) = Default::default();
+        Box::leak(Box::new(Self { minion, lanes, closed, recent_jids, hasher }))
     }
 
     pub fn receive(&'static self, publish: &Map) {
@@ -97,6 +104,9 @@ impl Dispatcher {
     }
 
     fn accept(&'static self, job: Arc<Job>, publish: &Map) {
+        if self.is_repeat(&job) {
+            return log::info!("Job {} came again and was dropped", job.jid);
+        }
         let function = publish.get("fun").unwrap_or(&Value::Null);
         log::info!("Job {}: {function}", job.jid);
         if let Some(returners) = publish.get("ret").filter(|names| names.is_truthy()) {
@@ -111,6 +121,18 @@ impl Dispatcher {
         }
         let urgent = function.as_str().is_some_and(|name| URGENT.contains(&name));
         self.enter(if urgent { Stage::Urgent } else { Stage::Ordinary }, job);
+    }
+
+    /// The link lets one job id through for each of its targets, as a batch needs, and two of
+    /// those may both match.
+    fn is_repeat(&self, job: &Job) -> bool {
+        let (mark, mut recent) = (self.hasher.hash_one(&job.jid), self.recent_jids.lock());
+        let repeat = recent.contains(&mark);
+        if !repeat {
+            recent.truncate(RECENT_JIDS - 1);
+            recent.push_front(mark);
+        }
+        repeat
     }
 
     fn enter(&'static self, stage: Stage, job: Arc<Job>) {

@@ -93,7 +93,7 @@ impl Link {
         match &outcome {
             Ok(session) => {
                 let mut state = self.state();
-                (state.preferred, state.trouble) = (session.master, None);
+                (state.preferred, state.trouble, state.last_error) = (session.master, None, None);
                 state.session = Some(session.clone());
             }
             Err(failure) => self.note_failure(failure),

@@ -142,3 +142,13 @@ def test_a_call_is_returned_to_the_master(make_minion, master):
     assert call(minion, "pillar.get", "rate", "unmask=True") == 3
     load = master.events.wait(f"salt/job/*/ret/{minion.id}", since).data
     assert (load["fun"], load["return"]) == ("pillar.get", 3)
+
+
+def test_one_job_id_runs_once_whatever_its_targets(minion, master, tmp_path):
+    command = [f"echo ran >> {tmp_path}/log"]
+    job = master.publish(minion.id, "cmd.run", command)
+    job.wait()
+    master.publish([minion.id], "cmd.run", command, tgt_type="list", jid=job.jid)
+    minion.run("test.ping")
+    wait_for_jobs(minion, running=0, waiting=0)
+    assert (tmp_path / "log").read_text() == "ran\n"
