@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{BoolishValueParser, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand};
 use pinch_sdk::{Map, Value, map};
 
-use crate::output::Format;
+use crate::output::{Format, highstate};
 use crate::{config, logging};
 
 /// A drop-in Salt minion for Raspberry Pi and other small devices.
@@ -67,7 +67,7 @@ pub struct Common {
 
 #[derive(Args)]
 pub struct Output {
-    /// The format: nested, json, yaml, txt, raw, pprint, quiet or newline_values_only
+    /// The format: nested, highstate, json, yaml, txt, raw, pprint, quiet or newline_values_only
     #[arg(long, alias = "output", value_name = "FORMAT")]
     pub out: Option<Format>,
     /// Spaces for each level; a negative number puts JSON on one line
@@ -157,6 +157,15 @@ pub struct Call {
     /// Read further words from standard input, one a line
     #[arg(long)]
     args_stdin: bool,
+    /// How much to show of each state
+    #[arg(long, alias = "state_output", value_name = "MODE", ignore_case = true, value_parser = PossibleValuesParser::new(highstate::MODES))]
+    state_output: Option<String>,
+    /// False leaves out the states that succeeded without a change
+    #[arg(long, alias = "state_verbose", value_name = "BOOL", hide_possible_values = true, value_parser = BoolishValueParser::new())]
+    state_verbose: Option<bool>,
+    /// The same as --state-verbose=False
+    #[arg(long)]
+    output_diff: bool,
     // Pinch keeps no such cache, so the grains are always fresh.
     #[arg(long, hide = true)]
     refresh_grains_cache: bool,
@@ -212,6 +221,9 @@ impl Call {
             "cachedir" => self.cachedir.as_ref().map(absolute),
             "auth_timeout" => self.timeout,
             "skip_grains" => self.skip_grains.then_some(true),
+            "state_output" => self.state_output.as_ref(),
+            "state_verbose" => self.state_verbose,
+            "state_output_diff" => self.output_diff.then_some(true),
         })
     }
 }

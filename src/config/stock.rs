@@ -4,6 +4,7 @@ use pinch_sdk::{Result, Value, bail, glob};
 
 use super::layers::Setting;
 use super::{Config, table};
+use crate::output::highstate::MODES;
 
 // Text rather than a table, so that it costs an idle agent no memory.
 const STOCK_OPTIONS: &str = include_str!("stock_options.yaml");
@@ -65,6 +66,13 @@ enum Verdict {
 fn verdict(config: &Config, name: &str, value: &Value) -> Verdict {
     match name {
         "user" => user_verdict(value.as_str().unwrap_or_default()),
+        // How results look is no reason to keep a device from its master.
+        "state_output" if !MODES.contains(&value.to_string().to_lowercase().as_str()) => {
+            Verdict::Warn("expected full, terse, mixed, changes or filter, with or without _id")
+        }
+        "state_tabular" if value.is_truthy() && value.as_bool().is_none() => {
+            Verdict::Warn("ignored; Pinch takes True or False, and no format string")
+        }
         _ if table::find(name).is_some() => Verdict::Usual,
         "transport" if matches!(value.as_str(), Some("zeromq" | "detect")) => Verdict::Fine,
         "transport" if config.uses_master() => Verdict::Refuse("Pinch speaks only zeromq"),

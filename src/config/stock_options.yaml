@@ -146,12 +146,6 @@ startup_states: ''
 state_aggregate: false
 state_compress_ids:
 state_max_parallel: 0
-state_output: full
-state_output_diff: false
-state_output_pct:
-state_output_profile: true
-state_tabular:
-state_verbose: true
 states_dirs: []
 strip_colors:
 sudo_user: ''

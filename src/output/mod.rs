@@ -1,5 +1,7 @@
 //! What `pinch call` prints: Salt's outputters.
 
+mod color;
+pub mod highstate;
 mod nested;
 mod pprint;
 pub mod progress;
@@ -16,6 +18,7 @@ const LOCAL: &str = "local";
 pub enum Format {
     #[default]
     Nested,
+    Highstate,
     Json,
     Yaml,
     Txt,
@@ -32,6 +35,7 @@ impl FromStr for Format {
     fn from_str(name: &str) -> Result<Self, String> {
         Ok(match name {
             "nested" | "" => Self::Nested,
+            "highstate" => Self::Highstate,
             "json" => Self::Json,
             "yaml" => Self::Yaml,
             "txt" | "text" => Self::Txt,
@@ -41,14 +45,14 @@ impl FromStr for Format {
             "newline_values_only" => Self::NewlineValuesOnly,
             _ => {
                 const KNOWN: &str =
-                    "nested, json, yaml, txt, raw, pprint, quiet, newline_values_only";
+                    "nested, highstate, json, yaml, txt, raw, pprint, quiet, newline_values_only";
                 return Err(format!("Pinch has no outputter '{name}'; it has {KNOWN}"));
             }
         })
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Style {
     pub format: Format,
     pub color: bool,
@@ -56,6 +60,7 @@ pub struct Style {
     pub indent: Option<i64>,
     /// Whether the return code is other than zero, which turns the nested format's keys red.
     pub failed: bool,
+    pub states: highstate::Settings,
 }
 
 /// What `salt-call` prints for a function that returned `value`, with its last line break.
@@ -65,6 +70,8 @@ pub fn render(value: &Value, style: &Style) -> String {
     let local = || Value::from(map! { LOCAL => value });
     let mut text = match style.format {
         Format::Nested => nested::render(LOCAL, value, style),
+        Format::Highstate => highstate::render(LOCAL, value, &style.states, style.color)
+            .unwrap_or_else(|| nested::render(LOCAL, value, style)),
         Format::Json => json(&local(), indent.unwrap_or(Some(4))),
         Format::Yaml => yaml(&local(), indent.unwrap_or(Some(2))),
         Format::Txt => txt(value),

@@ -2,23 +2,28 @@
 
 use pinch_sdk::{Map, Value};
 
-use super::{Style, lines, without_end};
-
-const RED: &str = "\x1b[0;31m";
-const GREEN: &str = "\x1b[0;32m";
-const CYAN: &str = "\x1b[0;36m";
-const LIGHT_YELLOW: &str = "\x1b[0;1;33m";
-const RESET: &str = "\x1b[0;0m";
+use super::color::{Brush, CYAN, GREEN, LIGHT_YELLOW, PLAIN, RED};
+use super::{Style, is_space, lines, without_end};
 
 pub fn render(key: &str, value: &Value, style: &Style) -> String {
-    let mut tree = Tree { text: String::new(), style: *style };
+    let brush = Brush(style.color);
+    let mut tree = Tree { text: String::new(), brush, failed: style.failed, marks_diffs: false };
     tree.entry(key, value, 0);
     tree.text
 }
 
+/// A state's changes, with no line break at the end.
+pub fn render_changes(changes: &Map, indent: usize, brush: Brush) -> String {
+    let mut tree = Tree { text: String::new(), brush, failed: false, marks_diffs: true };
+    tree.map(changes, indent);
+    tree.text.trim_end_matches(is_space).into()
+}
+
 struct Tree {
     text: String,
-    style: Style,
+    brush: Brush,
+    failed: bool,
+    marks_diffs: bool,
 }
 
 impl Tree {
@@ -66,18 +71,32 @@ impl Tree {
 
     fn entry(&mut self, key: &str, value: &Value, indent: usize) {
         self.line(indent, self.unless_failed(CYAN), key, ":");
-        self.value(value, indent + 4, "");
+        match value {
+            Value::Str(text) if self.marks_diffs && key == "diff" && text.contains("\n@@ ") => {
+                self.diff(text, indent + 4);
+            }
+            _ => self.value(value, indent + 4, ""),
+        }
+    }
+
+    fn diff(&mut self, text: &str, indent: usize) {
+        for line in lines(text) {
+            let color = match line.chars().next() {
+                Some('+') => GREEN,
+                Some('-') => RED,
+                Some('@') => CYAN,
+                _ => PLAIN,
+            };
+            self.line(indent, color, without_end(line), "");
+        }
     }
 
     fn unless_failed(&self, color: &'static str) -> &'static str {
-        if self.style.failed { RED } else { color }
+        if self.failed { RED } else { color }
     }
 
     fn line(&mut self, indent: usize, color: &str, content: &str, suffix: &str) {
-        let (color, reset) = if self.style.color { (color, RESET) } else { ("", "") };
-        // Data must not steer the terminal.
-        let content = content.replace('\x1b', "?");
         self.text.extend(std::iter::repeat_n(' ', indent));
-        self.text.extend([color, &content, reset, suffix, "\n"]);
+        self.text.extend([&self.brush.paint(color, content), suffix, "\n"]);
     }
 }
