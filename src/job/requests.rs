@@ -34,6 +34,9 @@ impl Session {
             Request::Exists { role, name } => {
                 ok(index().resolve(role, &name, Caller::Module).is_ok())
             }
+            Request::Offered { name } => {
+                ok(index().resolve(Role::Function, &name, Caller::Operator).is_ok())
+            }
             Request::List { role } => ok(index().list(role, self.lister(role))),
             Request::Describe { role, alias } => ok(index().describe(role, &alias)?),
             Request::Lookup { tree, path } => self.lookup(tree, &path)?,

@@ -133,7 +133,7 @@ def test_errors_name_their_cause(minion, kwargs, message):
 
 
 @pytest.mark.parametrize(
-    "argument", ["template=jinja", "output_encoding=utf-16", "output_loglevel=quite", "env=A=b"]
+    "argument", ["template=mako", "output_encoding=utf-16", "output_loglevel=quite", "env=A=b"]
 )
 def test_what_cannot_be_honoured_is_refused(oracle, tmp_path, argument):
     outcome = oracle.pinch("cmd.run", f"touch {tmp_path}/ran", argument)

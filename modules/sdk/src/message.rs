@@ -147,6 +147,8 @@ pub enum Request {
     Call(Call),
     /// `bool`: whether a call by this name would reach an entry. Maps nothing.
     Exists { role: Role, name: String },
+    /// `bool`: whether the operator could call this function, by `whitelist_modules` too.
+    Offered { name: String },
     /// `Vec<String>`: every name that can be called, sorted. Maps nothing.
     List { role: Role },
     /// [`Description`](crate::manifest::Description) of the module behind an alias. Maps nothing.

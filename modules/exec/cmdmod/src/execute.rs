@@ -8,19 +8,16 @@ use pinch_sdk::{ErrorKind, fs};
 
 use crate::options::Options;
 use crate::report::{self, Outcome};
-use crate::{environment, policy};
+use crate::{environment, policy, template};
 
-pub fn execute(sys: &Modify, options: Options) -> Result<Outcome> {
+pub fn execute(sys: &Modify, mut options: Options) -> Result<Outcome> {
+    template::render_command(sys, &mut options)?;
     policy::permit(sys, &options.cmd)?;
     let ignored = options.ignored();
     if !ignored.is_empty() {
         sys.warn(format!("cmd: these arguments have no effect: {}", ignored.join(", ")));
     }
-    let through_shell = match options.python_shell {
-        Some(chosen) => chosen,
-        // Text from a template or a module may hold what someone else wrote.
-        None => sys.caller() == Caller::Operator || !sys.option::<bool>("cmd_safe")?,
-    };
+    let through_shell = uses_shell(sys, &options)?;
     let command = prepare(sys, &options, through_shell)?;
 
     let shown = options.cmd.shown(through_shell);
@@ -36,6 +33,14 @@ pub fn execute(sys: &Modify, options: Options) -> Result<Outcome> {
         return Ok(Outcome { pid, ..Outcome::default() });
     }
     report::conclude(sys, &options, &shown, sys.run(command).map_err(explain)?)
+}
+
+pub fn uses_shell(sys: &Inspect, options: &Options) -> Result<bool> {
+    Ok(match options.python_shell {
+        Some(chosen) => chosen,
+        // Text from a template or a module may hold what someone else wrote.
+        None => sys.caller() == Caller::Operator || !sys.option::<bool>("cmd_safe")?,
+    })
 }
 
 fn prepare(sys: &Inspect, options: &Options, through_shell: bool) -> Result<Command> {
@@ -87,12 +92,12 @@ fn shell(options: &Options) -> Result<String> {
     Ok(shell)
 }
 
-fn user(sys: &Inspect, options: &Options) -> Result<Option<User>> {
+pub fn user(sys: &Inspect, options: &Options) -> Result<Option<User>> {
     let Some(name) = given(&options.runas).or(sys.child_defaults()?.runas) else { return Ok(None) };
     User::named(&name).map(Some)
 }
 
-fn folder(sys: &Inspect, options: &Options, user: Option<&User>) -> Result<PathBuf> {
+pub fn folder(sys: &Inspect, options: &Options, user: Option<&User>) -> Result<PathBuf> {
     let usable = |folder: &PathBuf| folder.is_absolute() && folder.is_dir();
     if let Some(cwd) = options.cwd.clone().filter(|cwd| !cwd.as_os_str().is_empty()) {
         if !usable(&cwd) {

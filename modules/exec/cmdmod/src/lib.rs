@@ -7,17 +7,30 @@ mod line;
 mod options;
 mod policy;
 mod report;
+mod scripts;
+mod stateful;
+mod states;
+mod template;
 
 use std::path::PathBuf;
 
 use execute::execute;
-use options::{BackgroundOrder, Options, RetcodeOrder, RunAllOrder, ShellOrder, StreamOrder};
+use options::{
+    BackgroundOrder, Options, RetcodeOrder, RunAllOrder, ScriptOrder, ScriptRetcodeOrder,
+    ShellOrder, StreamOrder,
+};
 use pinch_sdk::fs;
 use pinch_sdk::prelude::*;
+use scripts::Script;
 
 pinch_sdk::module! {
     functions "cmd": [
-        run, shell, run_all, run_stdout, run_stderr, retcode, run_bg, which, which_bin, has_exec,
+        run, shell, run_all, run_stdout, run_stderr, retcode, run_bg, script, script_retcode, which,
+        which_bin, has_exec,
+    ],
+    states "cmd": [
+        states::run, states::script, states::wait, states::watch, states::wait_script,
+        states::mod_watch,
     ],
 }
 
@@ -41,13 +54,7 @@ fn shell(sys: &Modify, #[arg(group)] given: ShellOrder) -> Result<String> {
 /// Runs a command as `cmd.run` does, and returns its `pid`, `retcode`, `stdout` and `stderr`.
 #[function(example = "cmd.run_all 'vcgencmd measure_temp'")]
 fn run_all(sys: &Modify, #[arg(group)] given: RunAllOrder) -> Result<Map> {
-    let done = execute(sys, given.into_options("run_all", apart())?)?;
-    Ok(map! {
-        "pid" => done.pid,
-        "retcode" => done.retcode,
-        "stdout" => done.stdout,
-        "stderr" => done.stderr,
-    })
+    Ok(execute(sys, given.into_options("run_all", apart())?)?.into())
 }
 
 /// Runs a command as `cmd.run` does, and returns its standard output alone.
@@ -73,6 +80,22 @@ fn retcode(sys: &Modify, #[arg(group)] given: RetcodeOrder) -> Result<Option<i32
 fn run_bg(sys: &Modify, #[arg(group)] given: BackgroundOrder) -> Result<Map> {
     let options = Options { bg: true, ..given.into_options("run_bg", Map::new())? };
     Ok(map! { "pid" => execute(sys, options)?.pid })
+}
+
+/// Fetches a script, runs it with `args` from a private copy, and returns what `cmd.run_all` does.
+///
+/// The copy is in `cwd` or else the temporary folder. With `template=jinja` the script is rendered,
+/// and sees `context` and any unknown keyword as variables.
+#[function(example = "cmd.script salt://scripts/calibrate.sh 'probe-1 --fast'")]
+fn script(sys: &Modify, #[arg(group)] given: ScriptOrder) -> Result<Map> {
+    Script::bind("script", given.into_keywords(Map::new()))?.run(sys)
+}
+
+/// Runs a script as `cmd.script` does, by default as a Jinja template, and returns its exit code.
+#[function(example = "cmd.script_retcode salt://scripts/healthy.sh")]
+fn script_retcode(sys: &Modify, #[arg(group)] given: ScriptRetcodeOrder) -> Result<Value> {
+    let keywords = given.into_keywords(map! { "template" => "jinja" });
+    Ok(Script::bind("script_retcode", keywords)?.run(sys)?.remove("retcode").unwrap_or_default())
 }
 
 /// The default of the functions that tell the two outputs apart.

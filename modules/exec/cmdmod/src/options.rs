@@ -9,6 +9,7 @@ use pinch_sdk::prelude::*;
 use crate::environment::Variables;
 use crate::line::Line;
 use crate::report::{Encoding, Verbosity};
+use crate::template::Template;
 
 /// In the order of `cmd.run`.
 #[derive(ArgumentGroup)]
@@ -33,8 +34,9 @@ pub struct Options {
     /// Leaves out the agent's own environment.
     #[arg(default = false)]
     pub clean_env: bool,
-    /// Not supported.
-    pub _template: Unsupported,
+    /// `jinja` renders the command and `cwd` first.
+    #[arg(default = ())]
+    pub template: Template,
     /// Drops white space from the end of the output.
     #[arg(default = true)]
     pub rstrip: bool,
@@ -59,8 +61,8 @@ pub struct Options {
     /// A failure neither fails the job nor is logged as an error.
     #[arg(default = false)]
     pub ignore_retcode: bool,
-    /// Matters only to `template`.
-    pub _saltenv: Option<Value>,
+    /// Where a script, and what a template imports, is looked for.
+    pub saltenv: Option<String>,
     /// Not supported: the command runs without a terminal.
     #[arg(default = false)]
     pub use_vt: bool,
@@ -89,6 +91,12 @@ pub struct Options {
     /// Keeps a backslash and an `n` in `stdin` from becoming a line break.
     #[arg(keyword, default = false)]
     pub stdin_raw_newlines: bool,
+    /// Laid over the `pillar` that a template sees.
+    #[arg(keyword)]
+    pub pillar: Option<Map>,
+    /// The environment of that pillar.
+    #[arg(keyword)]
+    pub pillarenv: Option<String>,
     #[arg(keywords)]
     pub kwargs: Map,
 }
@@ -96,23 +104,33 @@ pub struct Options {
 /// Salt's other functions take the same arguments, each in an order of its own. This declares an
 /// order; what it leaves out can still be given by name.
 macro_rules! order {
-    ($order:ident: $($name:ident)*) => {
+    ($order:ident($first:ident): $($name:ident)*) => {
         #[derive(ArgumentGroup)]
         pub struct $order {
-            cmd: Value,
+            $first: Value,
             $($name: Provided<Value>,)*
             #[arg(keywords)]
             kwargs: Map,
         }
 
         impl $order {
-            pub fn into_options(self, function: &'static str, defaults: Map) -> Result<Options> {
+            pub fn into_keywords(self, defaults: Map) -> Map {
                 let mut keywords = defaults;
+                keywords.insert(stringify!($first), self.$first);
                 for (name, given) in [$((stringify!($name), self.$name)),*] {
                     keywords.extend(given.0.map(|value| (name, value)));
                 }
                 keywords.extend(self.kwargs);
-                Options::bind(&mut Binder::new(function, Args::new(vec![self.cmd], keywords)))
+                keywords
+            }
+        }
+    };
+    ($order:ident: $($name:ident)*) => {
+        order! { $order(cmd): $($name)* }
+
+        impl $order {
+            pub fn into_options(self, function: &'static str, defaults: Map) -> Result<Options> {
+                Options::from_keywords(function, self.into_keywords(defaults))
             }
         }
     };
@@ -144,8 +162,29 @@ order! { BackgroundOrder:
     output_loglevel log_callback reset_system_locale ignore_retcode saltenv password prepend_path
     success_retcodes success_stdout success_stderr
 }
+order! { ScriptOrder(source):
+    args cwd stdin runas group shell python_shell env template umask output_encoding output_loglevel
+    log_callback hide_output timeout reset_system_locale saltenv use_vt bg password success_retcodes
+    success_stdout success_stderr
+}
+order! { ScriptRetcodeOrder(source):
+    args cwd stdin runas group shell python_shell env template umask timeout reset_system_locale
+    saltenv output_encoding output_loglevel log_callback use_vt password success_retcodes
+    success_stdout success_stderr
+}
 
 impl Options {
+    pub fn from_keywords(function: &'static str, keywords: Map) -> Result<Self> {
+        Self::bind(&mut Binder::new(function, keywords.into()))
+    }
+
+    /// The `saltenv` argument, or else that of the running state or the minion.
+    pub fn saltenv(&self, sys: &Inspect) -> Result<String> {
+        let running = sys.option::<Option<String>>("__env__")?;
+        let chosen = self.saltenv.clone().or(running).or(sys.option("saltenv")?);
+        Ok(chosen.unwrap_or_else(|| "base".into()))
+    }
+
     /// The names of the arguments that were given and will have no effect.
     pub fn ignored(&self) -> Vec<String> {
         let known = [
@@ -153,6 +192,8 @@ impl Options {
             ("password", self.password.is_some()),
             ("stdin", self.bg && self.stdin.is_some()),
             ("timeout", self.bg && self.timeout.is_some()),
+            ("pillar", self.template == Template::None && self.pillar.is_some()),
+            ("pillarenv", self.template == Template::None && self.pillarenv.is_some()),
         ];
         let known = known.into_iter().filter(|(_, given)| *given).map(|(name, _)| name.to_owned());
         let unknown = self.kwargs.keys().map(Value::to_string);

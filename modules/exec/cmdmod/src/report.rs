@@ -21,6 +21,12 @@ pub struct Outcome {
     pub stderr: String,
 }
 
+impl From<Outcome> for Map {
+    fn from(Outcome { pid, retcode, stdout, stderr }: Outcome) -> Self {
+        map! { "pid" => pid, "retcode" => retcode, "stdout" => stdout, "stderr" => stderr }
+    }
+}
+
 /// The `output_loglevel` argument. `None` is `quiet`.
 pub struct Verbosity(Option<Level>);
 

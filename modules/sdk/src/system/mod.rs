@@ -76,6 +76,11 @@ impl Inspect<'_> {
         self.ask(Request::Exists { role, name: name.into() })
     }
 
+    /// Whether the operator could call `function`: it exists, and `whitelist_modules` allows it.
+    pub fn is_offered(&self, function: &str) -> Result<bool> {
+        self.ask(Request::Offered { name: function.into() })
+    }
+
     /// Every name that can be called, sorted.
     pub fn list(&self, role: Role) -> Result<Vec<String>> {
         self.ask(Request::List { role })

@@ -247,7 +247,8 @@ impl<'a> Applier<'a> {
         args.retain(|keyword, _| {
             let keyword = keyword.as_str().unwrap_or_default();
             signature.has(keyword)
-                || !is_engine_keyword(keyword) && !conditions::is_their_option(chunk, keyword)
+                || !is_engine_keyword(keyword)
+                    && (signature.takes_any_keyword || !conditions::is_their_option(chunk, keyword))
         });
         slots::fill(sys, &mut args)?;
         args.extend(signature.has("__reqs__").then(|| ("__reqs__", requisites())));

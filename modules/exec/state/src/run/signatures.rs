@@ -8,23 +8,30 @@ use pinch_sdk::manifest::{Parameter, ParameterKind};
 use pinch_sdk::message::Role;
 use pinch_sdk::prelude::*;
 
-/// A state's named parameters, each with whether it is required.
-pub struct Signature(Vec<(String, bool)>);
+pub struct Signature {
+    /// Each with whether it is required.
+    named: Vec<(String, bool)>,
+    pub takes_any_keyword: bool,
+}
 
 impl Signature {
     fn new(parameters: Vec<Parameter>) -> Self {
+        let takes_any_keyword = parameters.iter().any(|one| one.kind == ParameterKind::Keywords);
         let named = parameters
             .into_iter()
             .filter(|one| matches!(one.kind, ParameterKind::Plain | ParameterKind::Keyword));
-        Self(named.map(|one| (one.name, one.default.is_none())).collect())
+        Self {
+            named: named.map(|one| (one.name, one.default.is_none())).collect(),
+            takes_any_keyword,
+        }
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|(known, _)| known == name)
+        self.named.iter().any(|(known, _)| known == name)
     }
 
     pub fn required(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|(_, required)| *required).map(|(name, _)| name.as_str())
+        self.named.iter().filter(|(_, required)| *required).map(|(name, _)| name.as_str())
     }
 }
 
