@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "engine.compare")
 
 from harness import LATEST, SERIES, Machine, Master, Minion, Oracle, PinchMinion, StockMinion  # noqa: E402
 from harness.node import Node  # noqa: E402
