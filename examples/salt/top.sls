@@ -1,0 +1,6 @@
+base:
+  '*':
+    - base
+  'role:sensor':
+    - match: grain
+    - sensor
