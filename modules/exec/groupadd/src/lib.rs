@@ -18,6 +18,7 @@ pinch_sdk::module! {
 fn info(
     name: String,
     /// The folder of another system to act on.
+    #[arg(default = ())]
     root: Database,
 ) -> Result<Map> {
     Ok(root.group(&name)?.map(describe).unwrap_or_default())
@@ -25,7 +26,11 @@ fn info(
 
 /// Returns `group.info` for every group. Nothing is cached, so it is always fresh.
 #[function(example = "group.getent")]
-fn getent(sys: &Inspect, _refresh: Option<bool>, root: Database) -> Result<Vec<Map>> {
+fn getent(
+    sys: &Inspect,
+    _refresh: Option<bool>,
+    #[arg(default = ())] root: Database,
+) -> Result<Vec<Map>> {
     Ok(root.groups(sys)?.into_iter().map(describe).collect())
 }
 
@@ -38,9 +43,9 @@ fn describe(Group { name, password, gid, members }: Group) -> Map {
 fn add(
     sys: &Modify,
     name: String,
-    gid: Setting<u32>,
+    #[arg(default = ())] gid: Setting<u32>,
     #[arg(default = false)] system: bool,
-    root: Database,
+    #[arg(default = ())] root: Database,
     /// Allows a `gid` that another group has.
     #[arg(default = false)]
     non_unique: bool,
@@ -54,7 +59,12 @@ fn add(
 
 /// Removes a group.
 #[function(example = "group.delete games")]
-fn delete(sys: &Modify, name: String, root: Database, _local: Unsupported) -> Result<Verdict> {
+fn delete(
+    sys: &Modify,
+    name: String,
+    #[arg(default = ())] root: Database,
+    _local: Unsupported,
+) -> Result<Verdict> {
     root.tool("groupdel").run(sys, &name)
 }
 
@@ -64,7 +74,7 @@ fn chgid(
     sys: &Modify,
     name: String,
     gid: u32,
-    root: Database,
+    #[arg(default = ())] root: Database,
     #[arg(default = false)] non_unique: bool,
 ) -> Result<Verdict> {
     match root.group(&name)? {
@@ -78,13 +88,23 @@ fn chgid(
 
 /// Adds a user to a group.
 #[function(example = "group.adduser gpio pi")]
-fn adduser(sys: &Modify, name: String, username: String, root: Database) -> Result<Verdict> {
+fn adduser(
+    sys: &Modify,
+    name: String,
+    username: String,
+    #[arg(default = ())] root: Database,
+) -> Result<Verdict> {
     root.tool("gpasswd").option("--add", username).run(sys, &name)
 }
 
 /// Takes a user out of a group.
 #[function(example = "group.deluser sudo pi")]
-fn deluser(sys: &Modify, name: String, username: String, root: Database) -> Result<Verdict> {
+fn deluser(
+    sys: &Modify,
+    name: String,
+    username: String,
+    #[arg(default = ())] root: Database,
+) -> Result<Verdict> {
     if !root.group(&name)?.is_some_and(|group| group.members.contains(&username)) {
         return Ok(Verdict::Made);
     }
@@ -93,6 +113,11 @@ fn deluser(sys: &Modify, name: String, username: String, root: Database) -> Resu
 
 /// Gives a group exactly these members.
 #[function(example = "group.members gpio pi,pump")]
-fn members(sys: &Modify, name: String, members_list: Names, root: Database) -> Result<Verdict> {
+fn members(
+    sys: &Modify,
+    name: String,
+    members_list: Names,
+    #[arg(default = ())] root: Database,
+) -> Result<Verdict> {
     root.tool("gpasswd").option("--members", members_list.0.join(",")).run(sys, &name)
 }

@@ -11,6 +11,7 @@ const SYSTEM: Database = Database::SYSTEM;
 #[derive(ArgumentGroup)]
 pub struct Wanted {
     name: String,
+    #[arg(default = ())]
     gid: Setting<u32>,
     /// Gives a new group an id from the system range.
     #[arg(default = false)]

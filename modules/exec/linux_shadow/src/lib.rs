@@ -24,6 +24,7 @@ const DAY_FIELDS: [&str; 6] = ["lstchg", "min", "max", "warn", "inact", "expire"
 fn info(
     name: String,
     /// The folder of another system to act on.
+    #[arg(default = ())]
     root: Database,
 ) -> Result<Map> {
     let unknown =
@@ -58,7 +59,7 @@ fn hash_of(name: &str, root: &Database) -> Result<Option<String>> {
 
 /// Lists the users of the shadow file.
 #[function(example = "shadow.list_users")]
-fn list_users(root: Database) -> Result<Vec<String>> {
+fn list_users(#[arg(default = ())] root: Database) -> Result<Vec<String>> {
     let file = root.file("shadow")?;
     let mut names: Vec<String> =
         file.lines().filter_map(|line| Some(line.split_once(':')?.0.into())).collect();
@@ -82,7 +83,7 @@ fn set_password(
     /// Ignored, with a warning: `usermod` would show the hash to every user.
     #[arg(default = false)]
     use_usermod: bool,
-    root: Database,
+    #[arg(default = ())] root: Database,
 ) -> Result<bool> {
     // Either would start another field, or another user's line.
     if password.contains([':', '\n', '\0']) {
@@ -102,19 +103,23 @@ fn set_password(
 
 /// Lets a user log in without a password.
 #[function(example = "shadow.del_password kiosk")]
-fn del_password(sys: &Modify, name: String, root: Database) -> Result<bool> {
+fn del_password(sys: &Modify, name: String, #[arg(default = ())] root: Database) -> Result<bool> {
     Ok(root.tool("passwd").flag("--delete").run(sys, &name)?.is_made())
 }
 
 /// Disables a user's password, and keeps its hash.
 #[function(example = "shadow.lock_password pi")]
-fn lock_password(sys: &Modify, name: String, root: Database) -> Result<bool> {
+fn lock_password(sys: &Modify, name: String, #[arg(default = ())] root: Database) -> Result<bool> {
     set_lock(sys, &name, &root, true)
 }
 
 /// Undoes `shadow.lock_password`, unless that would leave no password.
 #[function(example = "shadow.unlock_password pi")]
-fn unlock_password(sys: &Modify, name: String, root: Database) -> Result<bool> {
+fn unlock_password(
+    sys: &Modify,
+    name: String,
+    #[arg(default = ())] root: Database,
+) -> Result<bool> {
     set_lock(sys, &name, &root, false)
 }
 

@@ -13,11 +13,16 @@ const FILES_REMAIN: i32 = 12;
 #[derive(ArgumentGroup)]
 pub struct NewUser {
     pub name: String,
+    #[arg(default = ())]
     pub uid: Setting<u32>,
     /// The primary group's id or name.
+    #[arg(default = ())]
     pub gid: Setting<Gid>,
+    #[arg(default = ())]
     pub groups: Setting<Names>,
+    #[arg(default = ())]
     pub home: Setting<String>,
+    #[arg(default = ())]
     pub shell: Setting<String>,
     /// `False` allows a `uid` that another user has.
     #[arg(default = true)]
@@ -33,6 +38,7 @@ pub struct NewUser {
     /// Leaves the user out of `lastlog` and `faillog`.
     #[arg(default = false)]
     pub nologinit: bool,
+    #[arg(default = ())]
     pub root: Database,
     /// Whether to make a group of the user's name. By default `login.defs` decides.
     pub usergroup: Option<bool>,
@@ -103,7 +109,7 @@ pub fn delete(
     /// Even if the user is logged in.
     #[arg(default = false)]
     force: bool,
-    root: Database,
+    #[arg(default = ())] root: Database,
     _local: Unsupported,
 ) -> Result<Verdict> {
     let output =

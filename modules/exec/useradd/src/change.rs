@@ -10,21 +10,36 @@ use crate::fields::{Gid, join_gecos, split_gecos};
 
 /// Changes a user's id.
 #[function(example = "user.chuid pi 1001")]
-pub fn chuid(sys: &Modify, name: String, uid: u32, root: Database) -> Result<Verdict> {
+pub fn chuid(
+    sys: &Modify,
+    name: String,
+    uid: u32,
+    #[arg(default = ())] root: Database,
+) -> Result<Verdict> {
     let differs = existing(&name, &root)?.uid != uid;
     run_if(differs, sys, root.tool("usermod").option("-u", uid), &name)
 }
 
 /// Changes a user's primary group, given its id or name.
 #[function(example = "user.chgid pi 100")]
-pub fn chgid(sys: &Modify, name: String, gid: Gid, root: Database) -> Result<Verdict> {
+pub fn chgid(
+    sys: &Modify,
+    name: String,
+    gid: Gid,
+    #[arg(default = ())] root: Database,
+) -> Result<Verdict> {
     let differs = Some(existing(&name, &root)?.gid) != gid.resolve(&root)?;
     run_if(differs, sys, root.tool("usermod").option("-g", gid), &name)
 }
 
 /// Changes a user's shell.
 #[function(example = "user.chshell pi /bin/zsh")]
-pub fn chshell(sys: &Modify, name: String, shell: String, root: Database) -> Result<Verdict> {
+pub fn chshell(
+    sys: &Modify,
+    name: String,
+    shell: String,
+    #[arg(default = ())] root: Database,
+) -> Result<Verdict> {
     let differs = existing(&name, &root)?.shell.as_os_str() != shell.as_str();
     run_if(differs, sys, root.tool("usermod").option("-s", shell), &name)
 }
@@ -36,7 +51,7 @@ pub fn chhome(
     name: String,
     home: String,
     #[arg(default = false)] persist: bool,
-    root: Database,
+    #[arg(default = ())] root: Database,
 ) -> Result<Verdict> {
     let differs = existing(&name, &root)?.home.as_os_str() != home.as_str();
     run_if(differs, sys, root.tool("usermod").flag_if(persist, "-m").option("-d", home), &name)
@@ -49,7 +64,7 @@ pub fn chgroups(
     name: String,
     groups: Names,
     #[arg(default = false)] append: bool,
-    root: Database,
+    #[arg(default = ())] root: Database,
 ) -> Result<Verdict> {
     let current = root.user(&name)?.map(|user| root.groups_of(&user)).transpose()?;
     let tool = root.tool("usermod").flag_if(append, "-a").option("-G", groups.0.join(","));
@@ -58,7 +73,12 @@ pub fn chgroups(
 
 /// Changes a user's name. The home and the group keep theirs.
 #[function(example = "user.rename pi admin")]
-pub fn rename(sys: &Modify, name: String, new_name: String, root: Database) -> Result<Verdict> {
+pub fn rename(
+    sys: &Modify,
+    name: String,
+    new_name: String,
+    #[arg(default = ())] root: Database,
+) -> Result<Verdict> {
     if root.user(&new_name)?.is_some() {
         bail!("User '{new_name}' already exists");
     }
@@ -72,7 +92,7 @@ pub fn chfullname(
     sys: &Modify,
     name: String,
     fullname: Option<String>,
-    root: Database,
+    #[arg(default = ())] root: Database,
 ) -> Result<Verdict> {
     set_gecos(sys, &name, 0, fullname.as_deref(), &root)
 }
@@ -83,7 +103,7 @@ pub fn chroomnumber(
     sys: &Modify,
     name: String,
     roomnumber: Option<String>,
-    root: Database,
+    #[arg(default = ())] root: Database,
 ) -> Result<Verdict> {
     set_gecos(sys, &name, 1, roomnumber.as_deref(), &root)
 }
@@ -94,7 +114,7 @@ pub fn chworkphone(
     sys: &Modify,
     name: String,
     workphone: Option<String>,
-    root: Database,
+    #[arg(default = ())] root: Database,
 ) -> Result<Verdict> {
     set_gecos(sys, &name, 2, workphone.as_deref(), &root)
 }
@@ -105,7 +125,7 @@ pub fn chhomephone(
     sys: &Modify,
     name: String,
     homephone: Option<String>,
-    root: Database,
+    #[arg(default = ())] root: Database,
 ) -> Result<Verdict> {
     set_gecos(sys, &name, 3, homephone.as_deref(), &root)
 }
@@ -116,7 +136,7 @@ pub fn chother(
     sys: &Modify,
     name: String,
     other: Option<String>,
-    root: Database,
+    #[arg(default = ())] root: Database,
 ) -> Result<Verdict> {
     set_gecos(sys, &name, 4, other.as_deref(), &root)
 }

@@ -29,6 +29,7 @@ pinch_sdk::module! {
 fn info(
     name: String,
     /// The folder of another system to act on.
+    #[arg(default = ())]
     root: Database,
 ) -> Result<Map> {
     root.user(&name)?.map_or(Ok(Map::new()), |user| describe(user, &root))
@@ -36,13 +37,17 @@ fn info(
 
 /// Returns `user.info` for every user. Nothing is cached, so it is always fresh.
 #[function(example = "user.getent")]
-fn getent(sys: &Inspect, _refresh: Option<bool>, root: Database) -> Result<Vec<Map>> {
+fn getent(
+    sys: &Inspect,
+    _refresh: Option<bool>,
+    #[arg(default = ())] root: Database,
+) -> Result<Vec<Map>> {
     root.users(sys)?.into_iter().map(|user| describe(user, &root)).collect()
 }
 
 /// Lists the users' names.
 #[function(example = "user.list_users")]
-fn list_users(sys: &Inspect, root: Database) -> Result<Vec<String>> {
+fn list_users(sys: &Inspect, #[arg(default = ())] root: Database) -> Result<Vec<String>> {
     let mut names: Vec<_> = root.users(sys)?.into_iter().map(|user| user.name).collect();
     names.sort();
     Ok(names)

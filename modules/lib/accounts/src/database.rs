@@ -18,10 +18,6 @@ impl FromValue for Database {
     fn from_value(value: Value) -> Result<Self> {
         Ok(Self(value.parse::<Option<String>>()?.filter(|root| !root.is_empty())))
     }
-
-    fn absent() -> Option<Self> {
-        Some(Self::SYSTEM)
-    }
 }
 
 impl Database {

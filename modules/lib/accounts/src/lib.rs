@@ -18,10 +18,6 @@ impl<T: FromValue> FromValue for Setting<T> {
         let unset = value.is_null() || value.as_bool() == Some(false) || value.as_str() == Some("");
         Ok(Self(if unset { None } else { Some(value.parse()?) }))
     }
-
-    fn absent() -> Option<Self> {
-        Some(Self(None))
-    }
 }
 
 /// Names of users or groups: a list, or text with commas between them.

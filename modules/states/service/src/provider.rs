@@ -130,10 +130,6 @@ impl FromValue for Delay {
         let duration = if seconds.is_truthy() { seconds.clone().parse()? } else { Duration::ZERO };
         Ok(Self { seconds, duration })
     }
-
-    fn absent() -> Option<Self> {
-        Some(Self { seconds: Value::Null, duration: Duration::ZERO })
-    }
 }
 
 impl Delay {

@@ -15,6 +15,7 @@ pub struct Wanted {
     /// Without systemd: a regular expression that finds its process's command line.
     sig: Option<String>,
     /// Seconds to wait after starting or stopping it, before looking at the result.
+    #[arg(default = ())]
     init_delay: Delay,
     /// Refused: `enable` is meant.
     #[arg(keyword)]

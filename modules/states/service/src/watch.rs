@@ -42,7 +42,7 @@ pub fn mod_watch(
     /// The watching state's function.
     sfun: Option<String>,
     sig: Option<String>,
-    init_delay: Delay,
+    #[arg(default = ())] init_delay: Delay,
     #[arg(group)] reaction: Reaction,
     #[arg(group)] options: SystemdOptions,
     #[arg(keywords)] _state_arguments: Map,

@@ -17,18 +17,23 @@ const SYSTEM: Database = Database::SYSTEM;
 #[derive(ArgumentGroup)]
 pub struct Wanted {
     name: String,
+    #[arg(default = ())]
     uid: Setting<u32>,
     /// The primary group's id or name.
+    #[arg(default = ())]
     gid: Setting<Gid>,
     /// Whether the primary group is one of the user's own name.
     usergroup: Option<bool>,
     /// Further groups, which must exist. An empty list leaves them all.
+    #[arg(default = ())]
     groups: Setting<Names>,
     /// Further groups, for where they exist.
+    #[arg(default = ())]
     optional_groups: Setting<Names>,
     /// Leaves the groups that are not listed.
     #[arg(default = true)]
     remove_groups: bool,
+    #[arg(default = ())]
     home: Setting<String>,
     #[arg(default = true)]
     createhome: bool,
@@ -37,6 +42,7 @@ pub struct Wanted {
     persist_home: bool,
     #[arg(group)]
     password: Password,
+    #[arg(default = ())]
     shell: Setting<String>,
     /// `False` allows a new user a `uid` that another has.
     #[arg(default = true)]

@@ -19,7 +19,7 @@ pub fn hash_in(entry: &Map) -> &str {
 #[derive(ArgumentGroup)]
 pub struct Password {
     /// The hash, or the password itself with `hash_password`.
-    #[arg(name = "password")]
+    #[arg(name = "password", default = ())]
     pub hash: Setting<String>,
     #[arg(default = false)]
     hash_password: bool,
@@ -94,12 +94,18 @@ impl Password {
 #[derive(ArgumentGroup)]
 pub struct Ageing {
     /// The last password change, in days since 1970.
+    #[arg(default = ())]
     date: Setting<i64>,
+    #[arg(default = ())]
     mindays: Setting<i64>,
+    #[arg(default = ())]
     maxdays: Setting<i64>,
+    #[arg(default = ())]
     inactdays: Setting<i64>,
+    #[arg(default = ())]
     warndays: Setting<i64>,
     /// When the account expires, in days since 1970, or -1 for never.
+    #[arg(default = ())]
     expire: Setting<i64>,
 }
 
