@@ -87,7 +87,6 @@ pub fn release(bytes: usize) {
     MEMORY.set(MEMORY.get().saturating_sub(bytes));
 }
 
-#[allow(dead_code)]
 #[cfg(test)]
 pub fn memory_in_use() -> usize {
     MEMORY.get()

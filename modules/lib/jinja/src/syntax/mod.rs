@@ -95,7 +95,6 @@ fn remember(template: &Rc<Template>) {
     });
 }
 
-#[allow(dead_code)]
 #[cfg(test)]
 pub fn forget_parsed() {
     PARSED.take();
