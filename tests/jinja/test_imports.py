@@ -55,7 +55,8 @@ TEMPLATES = [
     "{% include 'nope' ignore missing %}{% include ['nope', 'lib/data.json'] %}"
     "{% include ['nope'] ignore missing with context %}",
     "{% from 'lib/relative.jinja' import twice %}{{ twice }}",
-    "{% extends 'lib/base.txt' %}lost{% set title = 'T' %}{% block head %}h{{ title }}{% endblock %}",
+    "{% extends 'lib/base.txt' %}lost{% set title = 'T' %}"
+    "{% block head %}h{{ title }}{% endblock %}",
     "kept{% extends 'lib/middle.txt' %}{% block in %}i{{ super() }}{% endblock %}"
     "{% block body %}[{{ super() }}{{ super.super() }}{{ self.head() }}]{% endblock %}",
     "{% if false %}{% extends 'lib/base.txt' %}{% endif %}a{% block head %}h{% endblock %}",

@@ -117,3 +117,8 @@ def test_endless_recursion_fails_the_job_and_not_the_process(pair, text):
     outcome = pair.pinch("slsutil.renderer", pair.file_roots.write("file.sls", text))
     assert outcome.status == 1
     assert "deep" in outcome.stderr
+
+
+def test_ifelse_takes_targets(pair):
+    path = pair.file_roots.write("file.sls", "{{ ifelse('G@role:fan', 'a', 'oracle', 'b', 'c') }}")
+    assert pair.pinch("slsutil.renderer", path).value == "b"

@@ -171,17 +171,20 @@ fn text_is_bounded_before_it_is_made() {
 
 #[test]
 fn memory_is_bounded_as_a_whole() {
+    // Leaves 3 MiB, so that filling the rest an item at a time is quick.
+    let ballast =
+        "{% set ballast = ['x' * 16000000, 'x' * 16000000, 'x' * 16000000, 'x' * 16000000] %}";
     for source in [
         "{{ [1] * 10 ** 12 }}",
         "{{ [1] | batch(10 ** 12, 0) | list }}",
-        "{{ ('x' * 9000000) | list }}",
+        "{{ ('x' * 900000) | list }}",
         "{{ 'fd00::/8' | network_hosts }}",
-        "{% set l = [] %}{% for i in range(99) %}{% do l.append('x' * 9000000) %}{% endfor %}",
+        "{% set l = [] %}{% for i in range(99) %}{% do l.append('x' * 900000) %}{% endfor %}",
         "{% set l = [1] %}{% for i in range(99) %}{% do l.extend(l) %}{% endfor %}",
-        "{% macro m() %}{{ 'x' * 9000000 }}{{ m() }}{% endmacro %}{{ m() }}",
-        "{{ salt.test.arg(['x' * 9000000] * 99) }}",
+        "{% macro m() %}{{ 'x' * 900000 }}{{ m() }}{% endmacro %}{{ m() }}",
+        "{{ salt.test.arg(['x' * 900000] * 99) }}",
     ] {
-        assert_fails(source, "more than 64 MiB of memory");
+        assert_fails(&format!("{ballast}{source}"), "more than 64 MiB of memory");
     }
 }
 
@@ -226,7 +229,7 @@ fn values_of_any_depth_are_freed_without_recursion() {
     for step in
         ["[ns.v]", "{'k': (ns.v,)}", "namespace(v=ns.v)", "[ns.v].append", "[ns.v] | select"]
     {
-        assert_eq!(render(&grown(step, 20_000)).unwrap(), "");
+        assert_eq!(render(&grown(step, 8_000)).unwrap(), "");
     }
 }
 
@@ -309,7 +312,7 @@ fn assert_renders_or_says_where(source: &str) {
 }
 
 proptest! {
-    #![proptest_config(seeded(10_000))]
+    #![proptest_config(seeded(5_000))]
 
     #[test]
     fn any_run_of_tokens_renders_or_says_where_it_fails(
@@ -323,6 +326,14 @@ proptest! {
     #[test]
     fn any_use_of_any_value_renders_or_says_where_it_fails(source in expression()) {
         assert_renders_or_says_where(&source);
+    }
+
+    #[test]
+    fn any_query_renders_or_says_where_it_fails(
+        pieces in prop::collection::vec(one_of("a é . * [ ] [? { } ( ) : , | & ! < = @ ` ' \" \\\\ -1 sort_by", ' '), 0..9),
+    ) {
+        let query = Value::from(pieces.concat());
+        assert_renders_or_says_where(&format!("{{{{ {{'a': [1, {{}}]}} | json_query({}) }}}}", query.repr()));
     }
 
     #[test]

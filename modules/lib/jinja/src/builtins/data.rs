@@ -42,6 +42,7 @@ pub fn filter(name: &str) -> Option<Builtin> {
         "json_decode_dict" | "json_encode_dict" | "json_decode_list" | "json_encode_list" => {
             unary!(|value| with_bytes(value, 0)?)
         }
+        "json_query" => super::query::json_query,
         "method_call" => |engine, value, mut args| {
             let Some(name) = args.shift() else { fail!("missing required argument 'f_name'") };
             let method = engine.own_attribute(value, name.need_str()?)?;

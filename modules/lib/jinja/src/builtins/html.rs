@@ -40,6 +40,7 @@ fn remove_between(mut rest: &str, open: &str, close: &str) -> String {
     kept + rest
 }
 
+/// Numbers, and the few names that turn up outside web pages.
 fn entity(name: &str) -> Option<char> {
     const NAMED: [(&str, char); 8] = [
         ("amp", '&'),

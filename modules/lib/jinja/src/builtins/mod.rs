@@ -10,6 +10,7 @@ mod network;
 mod numbers;
 mod patterns;
 mod predicates;
+mod query;
 mod sequences;
 mod serialize;
 mod sets;

@@ -100,7 +100,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Comes before each statement and expression, and so guards every recursion.
-    fn tick(&self) -> Result<()> {
+    pub fn tick(&self) -> Result<()> {
         heap::collect();
         limits::step()?;
         if limits::steps_taken() >= self.next_cancellation_check.get() {

@@ -81,7 +81,7 @@ impl Engine<'_> {
         Ok(Value::Dict(fetched.clone()))
     }
 
-    /// Lets functions and later templates see what this one changed in place, as they do in Salt.
+    /// Lets functions and later templates see what this one changed in place.
     pub(super) fn publish_trees(&self) -> Result<()> {
         for (tree, state) in TREES.into_iter().zip(&self.trees) {
             if state.changed.take() {
