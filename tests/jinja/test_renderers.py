@@ -78,6 +78,8 @@ def test_a_disallowed_renderer_is_skipped(make_oracle):
         ("a: {{ [1,\n  2 +] }}\n", "Jinja syntax error: expected an expression", 2, "  2 +] }}"),
         ("a: 1\n{% for x in y %}\nb\n", "the 'for' of line 2 is waiting", 2, "{% for x in y %}"),
         ("#jinja2: {}\n\n{{ 1 / 0 }}", "Jinja error: division by zero", 3, "{{ 1 / 0 }}"),
+        ("{{ salt['no.such']() }}", "no attribute 'no.such'", 1, "{{ salt['no.such']() }}"),
+        ("{{ salt.test.no() }}", "'salt.test' has no attribute 'no'", 1, "{{ salt.test.no() }}"),
         ("a: 1\r\n{{ 'b: c: d' }}\r\n", "Invalid YAML", 2, "b: c: d"),
         ("{% for x in 'aa' %}{{ x }}: 1\n{% endfor %}", "onflicting ID", 2, "a: 1"),
         ('#!json\n{"a":\n nope}', "Invalid JSON", 3, " nope}"),
@@ -122,3 +124,16 @@ def test_endless_recursion_fails_the_job_and_not_the_process(pair, text):
 def test_ifelse_takes_targets(pair):
     path = pair.file_roots.write("file.sls", "{{ ifelse('G@role:fan', 'a', 'oracle', 'b', 'c') }}")
     assert pair.pinch("slsutil.renderer", path).value == "b"
+
+
+def test_changes_to_grains_and_pillar_outlast_the_template(pair):
+    first = """
+{% do grains.update(added=1), grains.racks.b.append(3), pillar.site.limits.update(soft=5) %}
+include: [second]
+first: {test.nop: [seen: {{ [salt.grains.get('added'), salt.grains.get('racks:b')] }}]}
+"""
+    pair.file_roots.write("first.sls", first)
+    pair.file_roots.write("second.sls", "second: {test.nop: [seen: {{ pillar.site.limits }}]}")
+    states = pair.same("state.show_sls", "first")
+    assert states["first"]["test"][0] == {"seen": [1, [1, 2, 3]]}
+    assert states["second"]["test"][0] == {"seen": {"soft": 5, "hard": 2}}

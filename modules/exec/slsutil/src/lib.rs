@@ -58,7 +58,8 @@ impl Merging {
         }
         Ok(Strategy::from_name(&name).unwrap_or_else(|| {
             sys.warn(format!("Unknown merging strategy '{name}', fallback to recurse"));
-            Strategy::Recurse
+            // Salt's fallback leaves out `merge_lists`.
+            Strategy::None
         }))
     }
 }

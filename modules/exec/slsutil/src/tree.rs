@@ -8,7 +8,7 @@ use pinch_sdk::prelude::*;
 fn is_listed(sys: &Inspect, function: &str, path: &str, saltenv: &str) -> Result<bool> {
     let key = format!("slsutil {function} {saltenv}");
     if sys.lookup(Tree::Scratch, [key.as_str(), "is_known"])?.is_none() {
-        let paths: Vec<String> = sys.query(function, list![saltenv])?.parse()?;
+        let paths: Vec<String> = sys.support(function, list![saltenv])?.parse()?;
         let paths: Map = paths.into_iter().map(|path| (path, true)).collect();
         sys.overlay(Tree::Scratch, map! { &key => map! { "is_known" => true, "paths" => paths } })?;
     }
@@ -22,7 +22,7 @@ pub fn file_exists(
     path: String,
     #[arg(default = "base")] saltenv: String,
 ) -> Result<bool> {
-    is_listed(sys, "cp.list_master", &path, &saltenv)
+    is_listed(sys, "fileclient.files", &path, &saltenv)
 }
 
 /// Whether the state tree has this folder.
@@ -32,7 +32,7 @@ pub fn dir_exists(
     path: String,
     #[arg(default = "base")] saltenv: String,
 ) -> Result<bool> {
-    is_listed(sys, "cp.list_master_dirs", &path, &saltenv)
+    is_listed(sys, "fileclient.dirs", &path, &saltenv)
 }
 
 /// Whether the state tree has this file or folder.
