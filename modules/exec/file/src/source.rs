@@ -102,8 +102,7 @@ impl Source {
         }
     }
 
-    /// A local file with the source's content, never to be written to. `expected` only spares a
-    /// download: it is for the caller to verify.
+    /// A local file with the source's content and the `expected` checksum, never to be written to.
     pub fn fetch(
         &self,
         sys: &Inspect,
@@ -112,7 +111,11 @@ impl Source {
     ) -> Result<Option<PathBuf>> {
         match &self.place {
             Place::Local(path) if path.is_dir() => bail!("Source {self} is a directory"),
-            Place::Local(path) => Ok(path.exists().then(|| path.clone())),
+            Place::Local(path) if !path.exists() => Ok(None),
+            Place::Local(path) => {
+                expected.map_or(Ok(()), |expected| self.verify(sys, path, expected))?;
+                Ok(Some(path.clone()))
+            }
             Place::Server { path, saltenv } => {
                 sys.support("fileclient.fetch", list![path, saltenv])?.parse()
             }
@@ -126,6 +129,12 @@ impl Source {
                     .parse()
             }
         }
+    }
+
+    /// The copy that an earlier download left.
+    pub fn downloaded(&self, sys: &Inspect) -> Result<Option<PathBuf>> {
+        let place = sys.support("fileclient.cache_path", list![&self.url, &self.saltenv])?;
+        Ok(Some(place.parse::<PathBuf>()?).filter(|place| place.is_file()))
     }
 
     pub fn not_found(&self) -> Error {
@@ -170,8 +179,7 @@ impl Source {
         })
     }
 
-    /// Fails unless what was fetched has the checksum that the user gave.
-    pub fn verify(&self, sys: &Inspect, fetched: &Path, expected: &Digest) -> Result<()> {
+    fn verify(&self, sys: &Inspect, fetched: &Path, expected: &Digest) -> Result<()> {
         let (Digest { kind, hex }, actual) =
             (expected, digest::of_file(sys, fetched, &expected.kind)?);
         if actual != *hex {

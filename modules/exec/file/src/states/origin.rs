@@ -81,10 +81,25 @@ impl Origin {
         // Only a download can tell, so a file that has the checksum already is spared one.
         let expected =
             if chosen.source.is_web() { self.expected(sys, chosen, name)? } else { None };
-        if has_digest(sys, name, expected.as_ref())? {
-            return Ok(true);
+        Ok(has_digest(sys, name, expected.as_ref())?
+            || self.fetch(sys, &chosen.source, expected.as_ref())?.is_some())
+    }
+
+    /// As in Salt, what is not to be verified is downloaded once, not at every run.
+    fn fetch(
+        &self,
+        sys: &Inspect,
+        source: &Source,
+        expected: Option<&Digest>,
+    ) -> Result<Option<PathBuf>> {
+        if source.is_web()
+            && self.skip_verify
+            && !self.use_etag
+            && let Some(copy) = source.downloaded(sys)?
+        {
+            return Ok(Some(copy));
         }
-        Ok(chosen.source.fetch(sys, expected.as_ref(), self.download())?.is_some())
+        source.fetch(sys, expected, self.download())
     }
 
     fn expected(&self, sys: &Inspect, chosen: &Chosen, name: &Name) -> Result<Option<Digest>> {
@@ -126,12 +141,8 @@ impl Origin {
                 return Ok(Wanted::WhatItHas);
             }
         }
-        let fetched = source
-            .fetch(sys, expected.as_ref(), self.download())?
-            .ok_or_else(|| source.not_found())?;
-        if let Some(expected) = &expected {
-            source.verify(sys, &fetched, expected)?;
-        }
+        let fetched =
+            self.fetch(sys, &source, expected.as_ref())?.ok_or_else(|| source.not_found())?;
         // Without a master, what is fetched is the original in `file_roots`.
         let is_cached = source.is_web() || source.on_server().is_some();
         let discard = !self.keep_source

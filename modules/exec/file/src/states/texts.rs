@@ -54,7 +54,6 @@ impl Texts {
             let Some(fetched) = source.fetch(sys, expected.as_ref(), how)? else {
                 bail!("Failed to load template file {source}")
             };
-            expected.map_or(Ok(()), |expected| source.verify(sys, &fetched, &expected))?;
             let content = match &template {
                 Some(template) => template.render_file(sys, &source, fetched)?,
                 None => Content::File(fetched),
