@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "engine.compare")
+pytest.register_assert_rewrite("harness", "engine.compare", "states.file_cases")
 
 from harness import LATEST, SERIES, Machine, Master, Minion, Oracle, PinchMinion, StockMinion  # noqa: E402
 from harness.node import Node  # noqa: E402

@@ -94,7 +94,7 @@ impl Directory {
         }
         let survey = self.survey(sys, &access)?;
         if survey.changes.is_empty() {
-            return Ok(Plan::keep(format!("The directory {name} is in the correct state")));
+            return Ok(Plan::keep(in_order(name)));
         }
         Ok(Plan::with_forecast(forecast(survey.changes.clone()), move |sys| {
             self.update(sys, &access, survey)
@@ -225,7 +225,8 @@ impl Directory {
             if !self.force {
                 bail!("Specified location {name} exists and is a {}", kind.to_lowercase());
             }
-            let mut forecast = forecast(new_folder(name));
+            let mut forecast =
+                if name.is_dir() { Done::new(in_order(name)) } else { forecast(new_folder(name)) };
             forecast.changes.insert("forced", format!("{kind} would be forcibly replaced"));
             return Ok(Plan::with_forecast(forecast, move |sys| {
                 tree::remove(sys, &self.name)?;
@@ -252,6 +253,10 @@ impl Directory {
             self.create(sys, &access)
         }))
     }
+}
+
+fn in_order(name: &Name) -> String {
+    format!("The directory {name} is in the correct state")
 }
 
 fn new_folder(name: &Name) -> Map {
