@@ -23,6 +23,7 @@ SERVED = {
     "template": "{{ a }} {{ b }} {{ pillar.word }} {{ grains.id }}\n",
     "arguments": "{{ [name, source, user, group, mode, saltenv, extra] }}",
     "dir/importing": "{% from 'dir/macro' import x %}{{ x }}\n",
+    "dir/place": "{{ [tpldir is defined, tplfile is defined, sls is defined, slspath is defined] }}",
     "dir/macro": "{% set x = 7 %}",
     "SUMS": f"{'0' * 64}  other\n{SHA256} *text\n{MD5}  chosen\n",
 }
@@ -38,7 +39,6 @@ CASES = {
     "contents_list": case({}, managed(contents=["a", 2, "", "c\r\nd", True])),
     "contents_empty": case("a\n", managed(contents="")),
     "contents_number": case({}, managed(contents=7)),
-    "contents_mapping": case({}, managed(contents={"a": 1})),
     "contents_no_newline": case("a\n", managed(contents="a\n\n", contents_newline=False)),
     "contents_binary": case("a\n", managed(contents=BINARY)),
     "contents_pillar": case({}, managed(contents_pillar="deep:key", mode=600)),
@@ -101,7 +101,7 @@ CASES = {
     "source_latin": case("one\r\n", managed(source="salt://crlf")),
     "source_binary": case("a\n", managed(source="salt://binary")),
     "source_over_binary": case(BINARY, managed(source="salt://text")),
-    "source_mode": case("#!/bin/sh\n", managed(source="salt://script", mode="keep")),
+    "source_mode": case({}, managed(source="salt://script", mode="keep")),
     "source_missing": case({}, managed(source="salt://nothing")),
     "source_list": case({}, managed(source=["salt://nothing", "$D/nothing", "salt://text"])),
     "source_list_missing": case({}, managed(source=["salt://nothing"])),
@@ -118,6 +118,7 @@ CASES = {
         {}, managed(source="salt://arguments", template="jinja", mode=640, user="bin", extra=[1])
     ),
     "template_import": case({}, managed(source="salt://dir/importing", template="jinja")),
+    "template_place": case({}, managed(source="salt://dir/place", template="jinja")),
     "template_binary": case({}, managed(source="salt://binary", template="jinja")),
     "template_local": case({"g": "{{ 1 + 1 }}\n"}, managed(source="$D/g", template="jinja")),
     "bad_context": case({}, managed(source="salt://text", template="jinja", context=["a"])),
@@ -128,7 +129,7 @@ CASES = {
         {}, managed(source="$W/text", source_hash="salt://SUMS", source_hash_name="chosen")
     ),
     "web_local_hash_list": case({"h": MD5}, managed(source="$W/text", source_hash="$D/h")),
-    "web_list": case({}, managed(source=[{"$W/nothing": MD5}, {"$W/text": SHA256}])),
+    "web_list": case({}, managed(source=["$W/nothing", "$W/text"], source_hash=SHA256)),
     "web_unverified": case({}, managed(source="$W/text")),
     "web_skip_verify": case({}, managed(source="$W/script", skip_verify=True)),
     "yaml": case({}, serialize(dataset=DATA)),

@@ -1,5 +1,6 @@
 """What Pinch's `file` module promises beyond stock Salt's: safe writes, bounded memory, FAT."""
 
+import hashlib
 import json
 import os
 import re
@@ -199,7 +200,7 @@ def test_large_files_meet_stated_limits(device):
     assert "limit of 16 MiB" in edit["comment"]
 
 
-# The kernel's own driver where there is one. Both ignore or refuse every chown and chmod.
+# The kernel's own driver where there is one, else fusefat. Neither can change an owner or a mode.
 ON_FAT = """
     if ! mount -t vfat -o loop,umask=022 "$D/image" "$D/boot" 2>/dev/null; then
         fusefat -o rw+,umask=022 "$D/image" "$D/boot" >/dev/null 2>&1
@@ -256,6 +257,26 @@ def test_files_that_cannot_be_renamed_over(device):
     )
     assert (device.folder / "mounted").read_text() == "new\n"
     assert (device.folder / "setting").read_text() == "pump.test\n"
+
+
+def test_replacing_a_link_never_writes_through_it(device, cleanup):
+    os.mkfifo(device.folder / "pipe")
+    pipe = cleanup.enter_context((device.folder / "pipe").open("r+b", buffering=0))
+    os.set_blocking(pipe.fileno(), False)
+    lay_out(device.folder, {"f": Link("pipe"), "g": "a\n", "g.bak": Link("pipe")})
+    device.succeed(
+        state("managed", contents="b", follow_symlinks=False),
+        state("replace", "$D/g", pattern="a", repl="b"),
+    )
+    found = snapshot(device.folder)
+    assert (found["f"][3], found["g.bak"][3], pipe.read(1)) == (b"b\n", b"a\n", None)
+
+
+def test_each_source_of_a_list_may_have_its_checksum(device):
+    lay_out(device.folder, {"g": ""})
+    sources = [{"$D/nothing": "0" * 32}, {"$D/g": hashlib.md5().hexdigest()}]
+    device.succeed(state("managed", source=sources, source_hash="1" * 32))
+    assert (device.folder / "f").read_text() == ""
 
 
 def test_a_move_to_another_file_system_keeps_everything(device):

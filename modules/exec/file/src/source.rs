@@ -243,7 +243,11 @@ impl Template {
             (content::is_binary(&bytes), bytes.len() <= content::READ_LIMIT);
         match String::from_utf8(bytes) {
             Ok(text) if is_whole => {
-                let path = source.on_server().map(|(path, _)| path);
+                let path = match &source.place {
+                    Place::Server { path, .. } => Some(path.as_str()),
+                    Place::Local(path) => path.to_str(),
+                    Place::Web => None,
+                };
                 Ok(Content::Bytes(self.render(sys, text, path, &source.saltenv)?.into()))
             }
             _ if is_binary => Ok(Content::File(fetched)),

@@ -19,7 +19,10 @@ use crate::xattr;
 /// owner or mode, so a caller that reports them must check them.
 pub fn put(sys: &Modify, path: &Path, content: &Content, access: &Access) -> Result<Metadata> {
     let attempt = || format!("cannot write {}", path.display());
-    let old = if_found(path.metadata()).with_context(attempt)?;
+    let old = match path.is_symlink() {
+        true => path.metadata().ok().filter(|target| target.is_file() && !is_kernel_setting(path)),
+        false => if_found(path.metadata()).with_context(attempt)?,
+    };
     if let Some(old) = old.as_ref().filter(|old| !old.is_file() || is_kernel_setting(path)) {
         overwrite(sys, path, content).with_context(attempt)?;
         return Ok(old.clone());
@@ -63,7 +66,10 @@ fn replace(
     }
     match staged.commit() {
         // The file is a mount point, as `/etc/hosts` is in a container.
-        Err(error) if error.kind() == io::ErrorKind::ResourceBusy => overwrite(sys, path, content)?,
+        Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
+            access.impose(sys, path, false).map_err(|error| io::Error::other(error.message))?;
+            overwrite(sys, path, content)?;
+        }
         other => other?,
     }
     Ok(old.unwrap_or(fresh))

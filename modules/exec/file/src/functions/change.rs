@@ -187,7 +187,9 @@ pub fn copy(
         bail!("Could not copy '{src}' to '{dst}': only one of them is a directory");
     }
     let (from, to, access) = (paths::resolve(&src), paths::resolve(&dst), Access::like(&original));
-    if !src.is_dir() {
+    if from == to {
+        bail!("Could not copy '{src}' to '{dst}': they are the same");
+    } else if !src.is_dir() {
         write::put(sys, &to, &Content::File(from), &access)?;
     } else if remove_existing || !dst.exists() {
         tree::make_folders(sys, &dst.trimmed().folder(), &Access::default())?;

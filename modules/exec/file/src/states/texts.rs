@@ -47,7 +47,8 @@ impl Texts {
             Template::new(Some(&self.template), self.defaults.as_ref(), self.context.as_ref())?;
         let load = |(index, url): (usize, &String)| {
             let (source, how) = (Source::new(url, &source::saltenv(sys)?), Download::default());
-            let hash = hashes.get(index).filter(|_| source.on_server().is_none());
+            let hash =
+                hashes.get(index).filter(|hash| !hash.is_empty() && source.on_server().is_none());
             let expected = hash
                 .map(|hash| source.expected_digest(sys, hash, None, name.as_str(), how))
                 .transpose()?;
