@@ -23,7 +23,7 @@ SERVED = {
     "template": "{{ a }} {{ b }} {{ pillar.word }} {{ grains.id }}\n",
     "arguments": "{{ [name, source, user, group, mode, saltenv, extra] }}",
     "dir/importing": "{% from 'dir/macro' import x %}{{ x }}\n",
-    "dir/place": "{{ [tpldir is defined, tplfile is defined, sls is defined, slspath is defined] }}",
+    "dir/place": "{{ [tpldir is defined, sls is defined, slspath is defined] }}",
     "dir/macro": "{% set x = 7 %}",
     "SUMS": f"{'0' * 64}  other\n{SHA256} *text\n{MD5}  chosen\n",
 }

@@ -5,7 +5,7 @@ import functools
 import pytest
 
 from harness import Oracle
-from states.file_cases import FOLDER, File, Link, Trial, assert_same, case, lay_out, state
+from states.file_cases import FOLDER, File, Link, Trial, assert_same, case, lay_out, snapshot, state
 
 SERVED = {
     "app/a.conf": "a {{ 1 + n }}\n",
@@ -156,3 +156,23 @@ def records(tmp_path_factory):
 def test_the_same_as_stock(records, name):
     stock, pinch = records
     assert_same(stock[name], pinch[name])
+
+
+def test_files_from_a_master(master, minion, tmp_path):
+    lay_out(master.file_roots.path / "file-trees", SERVED)
+
+    def apply(function, name, source, **arguments):
+        source = f"salt://file-trees/{source}"
+        results = minion.run("state.single", function, str(name), source=source, **arguments)
+        [result] = results.values()
+        return result["changes"]
+
+    master.cli("salt-run", "fileserver.clear_file_list_cache")
+    for is_first in (True, False):
+        linked = apply("file.recurse", tmp_path / "linked", "linked", keep_symlinks=True)
+        run = apply("file.managed", tmp_path / "run", "app/run", mode="keep", keep_source=False)
+        assert bool(linked) == bool(run) == is_first
+    assert snapshot(tmp_path / "linked") == snapshot(master.file_roots.path / "file-trees/linked")
+    assert snapshot(tmp_path)["run"] == ("-rwxr-x---", "root", "root", b"#!/bin/sh\n")
+    cached = [path.name for path in minion.root.rglob("file-trees/**/*") if path.is_file()]
+    assert cached == ["file"]
