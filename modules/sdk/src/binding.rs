@@ -16,6 +16,8 @@ pub trait ArgumentGroup: Sized {
 pub struct Provided<T>(pub Option<T>);
 
 impl<T: FromValue> FromValue for Provided<T> {
+    const OPTIONAL: bool = true;
+
     fn from_value(value: Value) -> Result<Self> {
         T::from_value(value).map(|value| Self(Some(value)))
     }
@@ -30,12 +32,10 @@ impl<T: FromValue> FromValue for Provided<T> {
 pub struct Unsupported;
 
 impl FromValue for Unsupported {
+    const OPTIONAL: bool = true;
+
     fn from_value(value: Value) -> Result<Self> {
         if value.is_truthy() { Err(Error::invalid("Pinch does not support it")) } else { Ok(Self) }
-    }
-
-    fn absent() -> Option<Self> {
-        Some(Self)
     }
 }
 

@@ -77,31 +77,31 @@ impl Parameter {
 
     pub fn manifest(&self) -> TokenStream {
         let ty = &self.ty;
-        match self.kind.as_str() {
-            "group" => quote!(<#ty as ::pinch_sdk::ArgumentGroup>::MANIFEST),
-            kind => record(&["parameter", kind, &self.name, &self.python_default(), &self.doc]),
+        let with_default =
+            |default: &str| record(&["parameter", &self.kind, &self.name, default, &self.doc]);
+        match &self.default {
+            _ if self.kind == "group" => quote!(<#ty as ::pinch_sdk::ArgumentGroup>::MANIFEST),
+            Some(default) => with_default(&python_literal(default)),
+            // The type is asked rather than its name read, which an alias would hide.
+            None => {
+                let (optional, required) = (with_default("None"), with_default(""));
+                quote!(if <#ty as ::pinch_sdk::FromValue>::OPTIONAL { #optional } else { #required })
+            }
         }
     }
+}
 
-    fn python_default(&self) -> String {
-        match &self.default {
-            Some(Expr::Lit(ExprLit { lit: Lit::Str(text), .. })) => {
-                format!("'{}'", text.value().escape_debug())
-            }
-            Some(Expr::Lit(ExprLit { lit: Lit::Bool(flag), .. })) => {
-                if flag.value { "True" } else { "False" }.into()
-            }
-            Some(Expr::Lit(ExprLit { lit: Lit::Int(number), .. })) => number.base10_digits().into(),
-            Some(Expr::Tuple(_)) => "None".into(),
-            Some(other) => other.to_token_stream().to_string().replace(' ', ""),
-            None if ["Option", "Provided", "Unsupported"]
-                .iter()
-                .any(|name| is_named(&self.ty, name)) =>
-            {
-                "None".into()
-            }
-            None => String::new(),
+fn python_literal(default: &Expr) -> String {
+    match default {
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
+            format!("'{}'", text.value().escape_debug())
         }
+        Expr::Lit(ExprLit { lit: Lit::Bool(flag), .. }) => {
+            if flag.value { "True" } else { "False" }.into()
+        }
+        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.base10_digits().into(),
+        Expr::Tuple(_) => "None".into(),
+        other => other.to_token_stream().to_string().replace(' ', ""),
     }
 }
 

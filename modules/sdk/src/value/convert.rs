@@ -53,12 +53,15 @@ impl<T: Into<Value>> FromIterator<T> for Value {
 /// Salt parses what the operator types as YAML before anyone knows the wanted type, so the rules
 /// are lenient: `007` serves as text, and `"7"` as a number.
 pub trait FromValue: Sized {
+    /// Whether an argument of this type may be omitted.
+    const OPTIONAL: bool = false;
+
     /// The error says what was expected and never quotes the value, which may be a secret.
     fn from_value(value: Value) -> Result<Self>;
 
-    /// What an omitted argument becomes. `None` makes it required.
+    /// What an omitted argument becomes, if the type is optional: by default the same as `None`.
     fn absent() -> Option<Self> {
-        None
+        if Self::OPTIONAL { Self::from_value(Value::Null).ok() } else { None }
     }
 }
 
@@ -175,12 +178,10 @@ impl<T: FromValue> FromValue for Vec<T> {
 }
 
 impl<T: FromValue> FromValue for Option<T> {
+    const OPTIONAL: bool = true;
+
     fn from_value(value: Value) -> Result<Self> {
         if value.is_null() { Ok(None) } else { T::from_value(value).map(Some) }
-    }
-
-    fn absent() -> Option<Self> {
-        Some(None)
     }
 }
 

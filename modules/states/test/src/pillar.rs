@@ -2,19 +2,19 @@
 
 use pinch_sdk::prelude::*;
 
-type Keys = OneOrMany<String>;
+type Keys = Option<OneOrMany<String>>;
 
 /// Fails unless the named pillar keys exist and have the named types.
 #[state(example = "wifi: {test.check_pillar: [string: wifi:psk, failhard: true]}")]
 pub fn check_pillar(
     sys: &Inspect,
     _name: Value,
-    present: Option<Keys>,
-    boolean: Option<Keys>,
-    integer: Option<Keys>,
-    string: Option<Keys>,
-    listing: Option<Keys>,
-    dictionary: Option<Keys>,
+    present: Keys,
+    boolean: Keys,
+    integer: Keys,
+    string: Keys,
+    listing: Keys,
+    dictionary: Keys,
     /// Also list the keys that passed.
     #[arg(default = false)]
     verbose: bool,
