@@ -52,11 +52,11 @@ def shown(outcome: Outcome, root: Path) -> list[str]:
 
 
 def compare_sls(oracle: Oracle, name: str, python: re.Pattern[str]) -> tuple[str, list[str]]:
-    """The verdict, and what to show for it."""
-    stock = oracle.stock("state.show_sls", [name])
+    """The verdict, and what to show for it. Forced, as public pillar often lacks some files."""
+    stock = oracle.stock("state.show_sls", [name], force=True)
     if not isinstance(stock.value, dict):
         return "stock does not render", []
-    pinch = oracle.pinch("state.show_sls", [name])
+    pinch = oracle.pinch("state.show_sls", [name], force=True)
     if not isinstance(pinch.value, dict) and python.search(str(pinch.value)):
         return "need Python", []
     sides = shown(stock, oracle.stock_minion.root), shown(pinch, oracle.pinch_minion.root)
@@ -99,7 +99,8 @@ def main() -> int:
     folder = arguments.folder.resolve()
     trees = [folder / name for name in arguments.trees] or sorted(folder.glob("*/"))
     total: Counter[str] = Counter()
-    with Machine() as machine:
+    # Without `ip`, stock finds no addresses.
+    with Machine(["iproute2"]) as machine:
         machine.start().bind(folder)
         for tree in trees:
             verdicts = compare_tree(machine, tree, arguments.sls)
