@@ -50,9 +50,6 @@ grains_cache: false
 grains_cache_expiration: 300
 grains_refresh_pre_exec:
 hgfs_update_interval: 60
-http_connect_timeout: 20.0
-http_max_body: 107374182400
-http_request_timeout: 3600.0
 id_function: {}
 interface: 0.0.0.0
 ipc_mode: ipc
@@ -88,7 +85,6 @@ minion_restart_command: []
 minionfs_update_interval: 60
 module_executors:
 modules_max_memory: -1
-no_proxy:
 on_demand_ext_pillar: [libvirt, virtkey]
 open_mode: false
 optimization_order: [0, 1, 2]
@@ -103,11 +99,7 @@ pillar_cache: false
 pillar_cache_backend: disk
 pillar_cache_ttl: 3600
 pillar_opts: false
-proxy_host: ''
 proxy_merge_*:
-proxy_password: ''
-proxy_port: 0
-proxy_username: ''
 pub_ret: true
 publisher_acl: {}
 publisher_acl_blacklist: {}

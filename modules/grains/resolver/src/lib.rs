@@ -1,12 +1,10 @@
 //! This device's names and addresses, as the resolver gives them. The answer may take as long as
 //! the resolver's timeouts, and overrides the provisional one of the `network` collector.
 
-mod lookup;
-
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use lookup::Family;
+use pinch_resolve::{Family, forward, qualified, reverse};
 use pinch_sdk::prelude::*;
 
 pinch_sdk::module! { grains "core": [names] }
@@ -19,7 +17,7 @@ fn names(sys: &Inspect) -> Result<Map> {
     let (host, domain) = fqdn.split_once('.').unwrap_or((&fqdn, ""));
     // A family in which the device has no address is not asked about.
     let resolved = |family, in_family: fn(&IpAddr) -> bool| -> Value {
-        let answer = own.iter().any(in_family).then(|| lookup::forward(&fqdn, family)).flatten();
+        let answer = own.iter().any(in_family).then(|| forward(&fqdn, family)).flatten();
         let ips: BTreeSet<_> = answer.into_iter().flat_map(|answer| answer.addresses).collect();
         ips.iter().map(ToString::to_string).collect()
     };
@@ -35,18 +33,11 @@ fn names(sys: &Inspect) -> Result<Map> {
 
 fn names_of(addresses: &[IpAddr]) -> Value {
     let outward = addresses.iter().filter(|ip| !ip.is_loopback());
-    let names = outward.filter_map(|ip| lookup::reverse(*ip).into_iter().next()).map(qualified);
+    let names = outward.filter_map(|ip| reverse(*ip).into_iter().next()).map(qualified);
     names.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn fqdn() -> String {
     let node = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    lookup::forward(&node, Family::Any).and_then(|answer| answer.canonical_name).unwrap_or(node)
-}
-
-/// Python's `getfqdn`: of the names of this name's address, the first that has a dot.
-fn qualified(name: String) -> String {
-    let ip = lookup::forward(&name, Family::Any).and_then(|found| found.addresses.first().copied());
-    let names = ip.map(lookup::reverse).unwrap_or_default();
-    names.iter().find(|name| name.contains('.')).or(names.first()).cloned().unwrap_or(name)
+    forward(&node, Family::Any).and_then(|answer| answer.canonical_name).unwrap_or(node)
 }

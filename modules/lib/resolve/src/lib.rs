@@ -64,6 +64,13 @@ pub fn forward(name: &str, family: Family) -> Option<Answer> {
     Some(answer)
 }
 
+/// Python's `getfqdn`: of the names of this name's address, the first that has a dot.
+pub fn qualified(name: String) -> String {
+    let ip = forward(&name, Family::Any).and_then(|found| found.addresses.first().copied());
+    let names = ip.map(reverse).unwrap_or_default();
+    names.iter().find(|name| name.contains('.')).or(names.first()).cloned().unwrap_or(name)
+}
+
 /// The official name of an address, then its aliases.
 pub fn reverse(ip: IpAddr) -> Vec<String> {
     let (family, octets) = match ip {
