@@ -154,11 +154,7 @@ pub fn get_url(
 /// Returns the text of a file or URL, or `False` if there is no such file.
 #[function(example = "cp.get_file_str salt://motd")]
 pub fn get_file_str(sys: &Inspect, path: String, saltenv: Option<String>) -> Result<Value> {
-    Ok(match text_of(&Client::new(sys, saltenv)?, &path, Map::new())? {
-        // Salt reads it in text mode.
-        Value::Str(text) => text.replace("\r\n", "\n").replace('\r', "\n").into(),
-        missing => missing,
-    })
+    text_of(&Client::new(sys, saltenv)?, &path, Map::new())
 }
 
 fn text_of(client: &Client, url: &str, wishes: Map) -> Result<Value> {

@@ -8,7 +8,9 @@ pub struct Name {
 impl Name {
     /// `None` for a name that no file can have. A leading `|` is Salt's mark for "not a URL".
     pub fn new(path: &str, saltenv: &str) -> Option<Self> {
-        let path = normalize(path.trim_start_matches('|')).filter(|path| !path.is_empty())?;
+        // Like Salt, this refuses even a `..` that would stay inside.
+        let path = normalize(path.trim_start_matches('|')).filter(|_| !path.contains("../"));
+        let path = path.filter(|path| !path.is_empty())?;
         stays_inside(saltenv).then(|| Self { path, saltenv: saltenv.to_owned() })
     }
 
