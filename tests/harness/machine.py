@@ -1,5 +1,6 @@
 """A throwaway Debian system with a real systemd, in namespaces of its own."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -202,8 +203,10 @@ class Machine:
             log = (self._scratch / "console.log").read_text()
             raise RuntimeError(f"the machine did not start:\n{log}")
         for process in self._process.family()[1:2]:
-            if Path(f"/proc/{process.pid}/environ").read_bytes().startswith(b"container=test\0"):
-                return process.pid
+            # It may be a short-lived step of the set-up.
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                environment = Path(f"/proc/{process.pid}/environ").read_bytes()
+                return process.pid if environment.startswith(b"container=test\0") else None
         return None
 
     def _has_booted(self) -> bool:
