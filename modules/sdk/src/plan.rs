@@ -1,12 +1,14 @@
 //! A state inspects and returns a plan; only applying the plan changes the system.
 
-use crate::{Map, Modify, Result, Value, map};
+use crate::{Inspect, Map, Modify, Result, Value, map};
 
 type Apply = Box<dyn FnOnce(&Modify) -> Result<Done>>;
+type Predict = Box<dyn FnOnce(&Inspect) -> Result<Map>>;
 
 /// What a state found. A dry run reports it and drops the closure uncalled.
 pub struct Plan {
     forecast: Done,
+    predict: Option<Predict>,
     apply: Option<Apply>,
 }
 
@@ -34,13 +36,27 @@ impl Plan {
         forecast: Done,
         apply: impl FnOnce(&Modify) -> Result<Done> + 'static,
     ) -> Self {
-        Self { forecast, apply: Some(Box::new(apply)) }
+        Self { forecast, predict: None, apply: Some(Box::new(apply)) }
     }
 
     /// The `changes` that a dry run reports.
     pub fn predicting(mut self, changes: Map) -> Self {
         self.forecast.changes = changes;
         self
+    }
+
+    /// As [`Plan::predicting`], for changes that cost too much to work out in a real run.
+    pub fn predicting_with(
+        mut self,
+        predict: impl FnOnce(&Inspect) -> Result<Map> + 'static,
+    ) -> Self {
+        self.predict = Some(Box::new(predict));
+        self
+    }
+
+    pub(crate) fn dry_run(self, sys: &Inspect) -> Result<Done> {
+        let changes = self.predict.map(|predict| predict(sys)).transpose()?;
+        Ok(self.forecast.with_changes(changes.unwrap_or_default()))
     }
 
     /// Whether applying this plan would do anything.
@@ -61,7 +77,7 @@ impl Plan {
 /// A plan with nothing to apply.
 impl From<Done> for Plan {
     fn from(outcome: Done) -> Self {
-        Self { forecast: outcome, apply: None }
+        Self { forecast: outcome, predict: None, apply: None }
     }
 }
 

@@ -84,7 +84,7 @@ impl Frame<'_> {
     /// Applies a state's plan, or not, and gives Salt's result for it.
     pub fn conclude(&self, name: Value, unknown: Map, plan: Result<Plan>) -> Result<Value> {
         let outcome = plan.and_then(|plan| match self.call.intent {
-            Intent::Inspect => Ok(plan.forecast().clone()),
+            Intent::Inspect => plan.dry_run(&self.sys),
             Intent::Modify => plan.apply(&self.sys),
         });
         let done = match outcome {
