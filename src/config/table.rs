@@ -13,6 +13,7 @@ pub const OPTIONS: &[(&str, Kind)] = &[
     ("always_verify_signature", Flag(false)),
     ("append_domain", Unset(&Text(""))),
     ("append_minionid_config_dirs", Names),
+    ("aptpkg_lock_timeout", Number(1800)),
     ("auth_timeout", Number(5)),
     ("auth_tries", Int(7, 0, i32::MAX)),
     ("autosign_grains", Unset(&Names)),

@@ -1,6 +1,6 @@
 """Two like machines, of which stock Salt manages one and Pinch the other."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -12,16 +12,24 @@ Results = dict[str, dict[str, Any]]
 class Twins:
     """setup:    a script that prepares each machine.
     snapshot: a script that prints what must be alike on both after every step.
+    packages: more of Debian's packages. `options` are those of both minions.
     """
 
-    def __init__(self, stack: ExitStack, setup: str, snapshot: str) -> None:
-        self.stock_machine = stack.enter_context(Machine()).start()
-        self.pinch_machine = stack.enter_context(Machine()).start()
+    def __init__(
+        self,
+        stack: ExitStack,
+        setup: str,
+        snapshot: str,
+        packages: Sequence[str] = (),
+        **options: Any,
+    ) -> None:
+        self.stock_machine = stack.enter_context(Machine(packages)).start()
+        self.pinch_machine = stack.enter_context(Machine(packages)).start()
         self._snapshot = snapshot
         self._reloads = 0
         self.sh(setup)
-        self._stock = stack.enter_context(Oracle(machine=self.stock_machine))
-        self.oracle = stack.enter_context(Oracle(machine=self.pinch_machine))
+        self._stock = stack.enter_context(Oracle(machine=self.stock_machine, **options))
+        self.oracle = stack.enter_context(Oracle(machine=self.pinch_machine, **options))
 
     def sh(self, script: str) -> str:
         """Runs a script on both, which must print the same."""
@@ -33,6 +41,11 @@ class Twins:
     def write(self, path: str, content: str, mode: int = 0o644) -> None:
         self.stock_machine.write(path, content, mode)
         self.pinch_machine.write(path, content, mode)
+
+    def serve(self, name: str, content: bytes) -> None:
+        """Makes `salt://name` known to both."""
+        self._stock.file_roots.write(name, content)
+        self.oracle.file_roots.write(name, content)
 
     def reload_stock(self) -> None:
         """Makes stock Salt choose its modules again, as any change to its configuration does."""
@@ -84,9 +97,9 @@ class Twins:
 
 
 @contextmanager
-def make_twins(setup: str, snapshot: str) -> Iterator[Twins]:
+def make_twins(setup: str, snapshot: str, **arguments: Any) -> Iterator[Twins]:
     with ExitStack() as stack:
-        yield Twins(stack, setup, snapshot)
+        yield Twins(stack, setup, snapshot, **arguments)
 
 
 def state(function: str, /, **arguments: Any) -> dict[str, list[dict[str, Any]]]:
