@@ -49,7 +49,8 @@ def test_it_answers_and_loads_unloads_and_disables_modules(build, make_emulated)
     minion.configure(disable_modules=[])
     minion.restart()
     assert minion.run("cmd.run", "echo yes") == "yes"
-    assert MACHINES[build[0]] in minion.call("--local", "--grains").stdout
+    by_grain = minion.master.publish(f"cpuarch:{MACHINES[build[0]]}", "test.ping", tgt_type="grain")
+    assert by_grain.wait(minion.id).value is True
 
 
 def test_a_module_that_panics_or_litters_is_unloaded(build, make_emulated, tmp_path):
