@@ -178,6 +178,7 @@ def test_questions(twins):
     assert twins.same("pkg.upgrade_available", "ant")
     assert twins.same("pkg.list_upgrades", refresh=False) == {"ant": "2.0"}
     assert twins.same("pkg.version_cmp", "1.0~rc1", "1.0-1") == -1
+    assert twins.same("pkg.version_cmp", "None", "3.0") == 1
     assert twins.same("pkg.refresh_db")
     assert twins.same("pkg.refresh_db", cache_valid_time=3600) == {}
     assert twins.same("pkg.get_selections")["hold"] == ["bee"]

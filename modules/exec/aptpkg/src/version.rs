@@ -7,11 +7,12 @@ use pinch_sdk::prelude::*;
 /// Compares two versions as dpkg does: -1, 0 or 1, or None if one is malformed.
 #[function(example = "pkg.version_cmp 1.0~rc1 1.0")]
 pub fn version_cmp(
-    pkg1: String,
-    pkg2: String,
+    pkg1: Value,
+    pkg2: Value,
     #[arg(default = false)] ignore_epoch: bool,
 ) -> Option<i32> {
-    compare(&pkg1, &pkg2, ignore_epoch).map(|ordering| ordering as i32)
+    // Templates pass a missing grain as it is, and Salt compares the text `None`.
+    compare(&pkg1.to_string(), &pkg2.to_string(), ignore_epoch).map(|ordering| ordering as i32)
 }
 
 pub fn compare(left: &str, right: &str, ignore_epoch: bool) -> Option<Ordering> {
