@@ -60,9 +60,17 @@ def test_the_test_states(make_oracle, test):
         "c": declare("configurable_test_state", result=False, allow_test_mode_failure=True),
         "d": declare("show_notification", text="hello"),
         "e": declare("check_pillar", present=["word", "gone"], integer="word", verbose=True),
-        "f": declare("check_pillar", string="word", integer=["number"]),
+        "f": declare("check_pillar", string="word", present=["number"]),
     }
     assert len(same_run(oracle, "state.high", tree, test=test)) == len(tree)
+
+
+def test_check_pillar_sees_true_types(make_minion):
+    """Stock checks the masked value, which is always text."""
+    minion = make_minion(pillar={"number": 1})
+    check = ["state.single", "test.check_pillar", "a"]
+    assert minion.call(*check, "integer=number").returncode == 0
+    assert minion.call(*check, "string=number").returncode == 1
 
 
 def test_a_parallel_state_runs_in_sequence(oracle):

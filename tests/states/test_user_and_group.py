@@ -146,7 +146,7 @@ def test_removed_users(twins):
     twins.sh("""
         for name in kept purged busy forced; do useradd -m -G gpio r-$name; done
         systemd-run -q --service-type=exec --uid=r-busy sleep infinity
-        systemd-run -q --service-type=exec --uid=r-forced sleep infinity
+        systemd-run -q --service-type=exec --uid=r-forced --unit=forced sleep infinity
     """)
     first, second = twins.converge({
         "r-kept": state("user.absent"),
@@ -154,6 +154,8 @@ def test_removed_users(twins):
         "r-busy": state("user.absent"),
         "r-forced": state("user.absent", force=True),
     })  # fmt: skip
+    # Or the next user to get that uid would be busy.
+    twins.sh("systemctl stop forced")
     assert failed(first) == {"r-busy"} and len(changed(first)) == 3 and not changed(second)
 
 
