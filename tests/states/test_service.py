@@ -52,7 +52,7 @@ def test_running_and_dead(twins):
     twins.sh("""
         make-units t-a t-b t-c t-d t-e t-f t-g t-h t-i t-j t-k t-l t-m t-n t-o@
         systemctl -q enable t-c t-e t-g t-h
-        systemctl start t-d t-e t-f t-g t-l t-m
+        echo t-d t-e t-f t-g t-l t-m | xargs -n1 systemctl start
         systemctl -q mask t-j t-k t-l
     """)
     first, second = twins.converge({
@@ -114,7 +114,9 @@ def test_enabled_and_masked(twins):
 
 
 def test_watching(twins):
-    twins.sh("make-units t-w1 t-w2 t-w3 t-w4 t-w5 t-w6 t-w7; systemctl start t-w1 t-w2 t-w3 t-w7")
+    twins.sh("make-units t-w1 t-w2 t-w3 t-w4 t-w5 t-w6 t-w7")
+    # One at a time, or they would write down their starts in any order.
+    twins.sh("echo t-w1 t-w2 t-w3 t-w7 | xargs -n1 systemctl start")
     watch = [{"test": "cause"}]
     states = {
         "cause": state("test.succeed_with_changes"),
