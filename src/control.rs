@@ -11,15 +11,15 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pinch_sdk::message::Refresh;
-use pinch_sdk::{Context, Error, Result, Value, bail, fs, msgpack};
+use pinch_sdk::message::{Refresh, Sweep};
+use pinch_sdk::{Context, Error, Map, Result, Value, bail, fs, msgpack};
 use serde::{Deserialize, Serialize};
 use smol::io::{AsyncReadExt, AsyncWriteExt};
 use smol::{Async, Timer};
 
 use crate::config::Config;
 use crate::minion::Minion;
-use crate::{runtime, worker};
+use crate::{runtime, schedule, stores, worker};
 
 const VERSION: u32 = 1;
 const SOCKET: &str = "control";
@@ -32,11 +32,25 @@ pub enum Order {
     Status,
     Modules,
     Jobs,
-    Signal { jid: String, signal: i32 },
+    Signal {
+        jid: String,
+        signal: i32,
+    },
     Refresh(Refresh),
+    FindJob {
+        jid: String,
+    },
+    Collect(Sweep),
+    Schedule {
+        action: String,
+        fields: Map,
+    },
+    /// Another process has put something in the outbox.
+    Deliver,
 }
 
-fn folder(config: &Config) -> PathBuf {
+/// Closed to other users, and on a device not on flash.
+pub fn folder(config: &Config) -> PathBuf {
     config.get::<PathBuf>("sock_dir").join("pinch")
 }
 
@@ -182,10 +196,18 @@ async fn read_order(stream: &Async<UnixStream>) -> Result<Order> {
 
 async fn obey(minion: &'static Minion, order: Order) -> Result<Value> {
     Ok(match order {
-        Order::Status => minion.status().into(),
+        Order::Status => worker::run("status", || minion.status()).await?.into(),
         Order::Modules => minion.loader.report().into(),
         Order::Jobs => minion.jobs.describe(None).into(),
         Order::Signal { jid, signal } => minion.jobs.signal(&jid, signal)?.into(),
         Order::Refresh(what) => worker::run("refresh", move || minion.refresh(what)).await??.into(),
+        Order::FindJob { jid } => minion.jobs.find(&jid).map(|job| job.describe()).into(),
+        Order::Collect(sweep) => {
+            worker::run("gc", move || stores::collect(&minion.config, sweep)).await??.into()
+        }
+        Order::Schedule { action, fields } => {
+            worker::run("schedule", move || schedule::obey(minion, &action, fields)).await??
+        }
+        Order::Deliver => minion.outbox.look_on_disk().into(),
     })
 }

@@ -8,8 +8,11 @@ use pinch_sdk::{Error, Map, Result, Value, map};
 use crate::config::Config;
 use crate::facts::{Grains, Pillar};
 use crate::job::Jobs;
+use crate::limits::{self, Limits};
 use crate::link::Link;
 use crate::loader::Loader;
+use crate::outbox::{self, Outbox, Report};
+use crate::schedule::Scheduler;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -26,6 +29,8 @@ pub struct Minion {
     pub grains: Grains,
     pub pillar: Pillar,
     pub jobs: Jobs,
+    pub outbox: Outbox,
+    pub scheduler: Scheduler,
     /// `None` for a masterless minion.
     pub link: Option<Link>,
     started: Instant,
@@ -46,13 +51,31 @@ impl Minion {
         let link = config.uses_master().then(|| Link::new(&config)).transpose()?;
         let (grains, pillar, jobs, started) =
             (Grains::default(), Pillar::default(), Jobs::default(), Instant::now());
-        Ok(Box::leak(Box::new(Self { mode, config, loader, grains, pillar, jobs, link, started })))
+        let (outbox, scheduler) = (Outbox::new(&config), Scheduler::default());
+        let minion =
+            Self { mode, config, loader, grains, pillar, jobs, outbox, scheduler, link, started };
+        Ok(Box::leak(Box::new(minion)))
     }
 
     pub fn link(&self) -> Result<&Link> {
         self.link
             .as_ref()
             .ok_or_else(|| Error::failed("this needs a master, and the minion is masterless"))
+    }
+
+    /// Has a return or an event delivered, now or when the master is back. Without a master it goes
+    /// nowhere.
+    pub async fn report(&'static self, report: Report) -> Result<()> {
+        match self.mode {
+            _ if self.link.is_none() => {}
+            Mode::Agent => {
+                self.outbox.post(&report, None);
+                drop(report);
+                self.outbox.await_room().await;
+            }
+            Mode::Call => outbox::send_or_leave(self, report).await?,
+        }
+        Ok(())
     }
 
     /// Blocks until it is done.
@@ -77,7 +100,7 @@ impl Minion {
         names.into_iter().filter_map(grain).collect()
     }
 
-    /// What `pinch status` shows.
+    /// What `pinch status` shows. Blocks.
     pub fn status(&self) -> Map {
         let loaded: Value =
             self.loader.residents.loaded().iter().map(ToString::to_string).collect();
@@ -89,17 +112,10 @@ impl Minion {
             "uptime" => self.started.elapsed().as_secs(),
             "link" => self.link.as_ref().map_or_else(|| map! { "state" => "masterless" }, Link::status),
             "jobs" => map! { "running" => running, "waiting" => waiting },
+            "limits" => Limits::read(&self.config).report(),
+            "outbox" => self.outbox.status(),
             "loaded_modules" => loaded,
-            "memory" => memory(),
+            "memory" => limits::memory_report(),
         }
     }
-}
-
-fn memory() -> Map {
-    let rollup = std::fs::read_to_string("/proc/self/smaps_rollup").unwrap_or_default();
-    let bytes = |field: &str| {
-        let line = rollup.lines().find_map(|line| line.strip_prefix(field))?;
-        Some(line.trim_end_matches("kB").trim().parse::<u64>().ok()? * 1024)
-    };
-    map! { "rss_bytes" => bytes("Rss:"), "pss_bytes" => bytes("Pss:"), "anonymous_bytes" => bytes("Anonymous:") }
 }

@@ -1,6 +1,8 @@
 //! Threads for work that may block or enter a module. None is pooled: a module can only be
 //! unloaded once every thread that entered it has ended.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use pinch_sdk::{Context, Error, ErrorKind, Result};
 
 use crate::{process, runtime};
@@ -8,12 +10,30 @@ use crate::{process, runtime};
 /// Address space, of which only the touched part takes memory.
 pub const STACK_SIZE: usize = 8 << 20;
 
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts a thread from before its start until its work is done.
+struct Presence(#[expect(dead_code, reason = "it closes when dropped")] smol::channel::Sender<()>);
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        RUNNING.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+/// On the executor, this stays true until the next `await`.
+pub fn none_running() -> bool {
+    RUNNING.load(Ordering::SeqCst) == 0
+}
+
 /// Runs `work` on a thread of its own, and joins that thread.
 pub async fn run<T: Send + 'static>(
     name: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
     let (running, finished) = smol::channel::bounded::<()>(1);
+    RUNNING.fetch_add(1, Ordering::SeqCst);
+    let running = Presence(running);
     let thread = std::thread::Builder::new().name(name.into()).stack_size(STACK_SIZE);
     let thread = thread.spawn(move || {
         let _closes_at_the_end = running;

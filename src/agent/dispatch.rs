@@ -1,15 +1,19 @@
-//! A publish's way from the link to a job thread, and its return's way back.
+//! A job's way from the link, or from the scheduler, to a slot.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use pinch_sdk::message::Target;
 use pinch_sdk::{Error, Map, Value};
 
-use super::lane::{Admission, Lane};
-use crate::job::{self, Job, Session, View};
+use super::conduct;
+use super::crashes::{self, Crashes};
+use super::lane::{Bounds, Lane, Refusal};
+use crate::job::{Job, Own, Session, View};
+use crate::limits::RecentLimits;
 use crate::minion::Minion;
 use crate::sync::Lock;
 use crate::{runtime, target};
@@ -30,7 +34,10 @@ const URGENT: [&str; 10] = [
 ];
 /// The slots of each lane but the ordinary one.
 const SIDE_SLOTS: usize = 4;
-const SLOTS_PER_CPU: usize = 4;
+/// The publishes that may wait in one lane, unless a quarter of the memory budget is less.
+const WAITING_BYTES: u64 = 8 << 20;
+/// How often waiting jobs look whether the limits have risen.
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
 const RECENT_JIDS: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +51,11 @@ enum Stage {
 pub struct Dispatcher {
     minion: &'static Minion,
     lanes: [Lock<Lane<Arc<Job>>>; 3],
+    limits: RecentLimits,
+    pub crashes: Crashes,
     closed: AtomicBool,
+    /// Set from the first refusal until the queue has emptied, so that a flood is logged once.
+    overflowing: AtomicBool,
     /// Hashed, since a job id may be any text.
     recent_jids: Lock<VecDeque<u64>>,
     hasher: RandomState,
@@ -65,17 +76,10 @@ fn stopping() -> Error {
 
 impl Dispatcher {
     pub fn new(minion: &'static Minion) -> &'static Self {
-        let by_cpus =
-            || SLOTS_PER_CPU * std::thread::available_parallelism().map_or(1, usize::from);
-        let configured = usize::try_from(minion.config.get::<i64>("process_count_max")).ok();
-        let slots = configured.filter(|slots| *slots > 0).unwrap_or_else(by_cpus);
-        // The side lanes keep a queue even where the ordinary one is configured to have none.
-        let queue: usize = minion.config.get("job_queue_max");
-        let side = (SIDE_SLOTS, queue.max(1000));
-        let lanes =
-            [side, side, (slots, queue)].map(|(slots, queue)| Lock::new(Lane::new(slots, queue)));
-        let (closed, recent_jids, hasher) = Default::default();
-        Box::leak(Box::new(Self { minion, lanes, closed, recent_jids, hasher }))
+        let (lanes, limits, closed, overflowing, recent_jids, hasher) = Default::default();
+        let crashes = Crashes::new(minion);
+        let new = Self { minion, lanes, limits, crashes, closed, overflowing, recent_jids, hasher };
+        Box::leak(Box::new(new))
     }
 
     pub fn receive(&'static self, publish: &Map) {
@@ -90,17 +94,78 @@ impl Dispatcher {
         }
     }
 
+    /// Runs a job of the agent's own in an ordinary slot, and gives the fields of its return,
+    /// which nothing has sent. `None` if the job is held back for crashing the agent.
+    pub async fn run_own(&'static self, name: &str, publish: &Map) -> Option<Map> {
+        let mark = crashes::mark(name, publish);
+        if self.crashes.holds_back(self.minion, name, &mark, publish) {
+            return None;
+        }
+        let (done, fields) = smol::channel::bounded(1);
+        let job = Arc::new(Job::new(publish).with_own(Own { mark: mark.clone(), done }));
+        log::info!("Job {}: '{name}'", job.jid);
+        self.list(Stage::Ordinary, job.clone());
+        let fields = fields.recv().await.ok();
+        if job.is_started() {
+            self.crashes.acquit(&mark);
+        }
+        fields
+    }
+
     /// Refuses the jobs that wait, and any that come.
     pub fn close(&self) {
         self.closed.store(true, Ordering::Relaxed);
-        self.lane(Stage::Screening).lock().take_waiting();
-        for job in self.lane(Stage::Ordinary).lock().take_waiting() {
-            self.refuse(job, &stopping());
+        self.lane(Stage::Screening).lock().take_waiting(|_| true);
+        let waiting = self.lane(Stage::Ordinary).lock().take_waiting(|_| true);
+        if !waiting.is_empty() {
+            log::warn!(
+                "{} waiting jobs are refused, because the minion is stopping",
+                waiting.len()
+            );
+        }
+        waiting.into_iter().for_each(|job| conduct::refuse(self.minion, job, &stopping()));
+    }
+
+    /// Returns waiting jobs as soon as they are killed, and starts them when the limits rise.
+    pub async fn watch_queue(&'static self) {
+        let (lane, changed) = (self.lane(Stage::Ordinary), &self.minion.jobs.queue_changed);
+        loop {
+            if lane.lock().has_waiting() {
+                runtime::timeout(LOOK_AGAIN, changed.wait()).await;
+            } else {
+                self.overflowing.store(false, Ordering::Relaxed);
+                changed.wait().await;
+            }
+            let killed = lane.lock().take_waiting(|job| job.is_cancelled());
+            killed
+                .into_iter()
+                .for_each(|job| conduct::refuse(self.minion, job, &Error::cancelled()));
+            self.advance(Stage::Ordinary, self.bounds(Stage::Ordinary));
         }
     }
 
     fn lane(&self, stage: Stage) -> &Lock<Lane<Arc<Job>>> {
         &self.lanes[stage as usize]
+    }
+
+    /// Under pressure the idle modules go first, and jobs run one at a time until that has helped.
+    fn bounds(&self, stage: Stage) -> Bounds {
+        let waiting: usize = self.minion.config.get("job_queue_max");
+        if stage != Stage::Ordinary {
+            // These keep a queue even where the ordinary lane is configured to have none.
+            let waiting = waiting.max(1000);
+            return Bounds { slots: SIDE_SLOTS, waiting, waiting_bytes: WAITING_BYTES as usize };
+        }
+        let limits = self.limits.get(&self.minion.config);
+        if limits.under_pressure {
+            self.minion.loader.residents.evict_idle();
+        }
+        let slots = if limits.under_pressure { 1 } else { limits.jobs };
+        Bounds {
+            slots,
+            waiting,
+            waiting_bytes: WAITING_BYTES.min(limits.memory_bytes / 4) as usize,
+        }
     }
 
     fn accept(&'static self, job: Arc<Job>, publish: &Map) {
@@ -115,12 +180,17 @@ impl Dispatcher {
                 job.jid
             );
         }
+        let urgent = function.as_str().is_some_and(|name| URGENT.contains(&name));
+        self.list(if urgent { Stage::Urgent } else { Stage::Ordinary }, job);
+    }
+
+    fn list(&'static self, stage: Stage, job: Arc<Job>) {
         self.minion.jobs.add(job.clone());
         if self.closed.load(Ordering::Relaxed) {
-            return self.refuse(job, &stopping());
+            log::warn!("Job {}: {}", job.jid, stopping());
+            return conduct::refuse(self.minion, job, &stopping());
         }
-        let urgent = function.as_str().is_some_and(|name| URGENT.contains(&name));
-        self.enter(if urgent { Stage::Urgent } else { Stage::Ordinary }, job);
+        self.enter(stage, job);
     }
 
     /// The link lets one job id through for each of its targets, as a batch needs, and two of
@@ -136,41 +206,58 @@ impl Dispatcher {
     }
 
     fn enter(&'static self, stage: Stage, job: Arc<Job>) {
-        let admission = self.lane(stage).lock().admit(job);
-        match admission {
-            Admission::Start(job) => runtime::spawn(self.occupy_slot(stage, job)).detach(),
-            Admission::Queued => {}
+        let bounds = self.bounds(stage);
+        let mut lane = self.lane(stage).lock();
+        let (was_empty, admission) =
+            (!lane.has_waiting(), lane.admit(job.clone(), job.size(), bounds));
+        drop(lane);
+        let cause = match admission {
+            Ok(()) => {
+                self.advance(stage, bounds);
+                if was_empty && stage == Stage::Ordinary && !job.is_started() {
+                    self.minion.jobs.queue_changed.ring();
+                }
+                return;
+            }
+            Err(Refusal::TooMany) => format!("job_queue_max ({}) jobs are waiting", bounds.waiting),
+            Err(Refusal::TooLarge) => {
+                format!("the queue of waiting jobs would pass {} bytes", bounds.waiting_bytes)
+            }
+        };
+        if stage == Stage::Screening {
             // It may be meant for another minion, so it gets no return.
-            Admission::Refused(job) if stage == Stage::Screening => {
-                log::error!(
-                    "Job {} was dropped: too many jobs wait for their targets to be matched",
-                    job.jid
-                );
+            return log::error!(
+                "Job {} was dropped before its target was matched: {cause}",
+                job.jid
+            );
+        }
+        let is_news = !self.overflowing.swap(true, Ordering::Relaxed) || bounds.waiting == 0;
+        let level = if is_news { log::Level::Warn } else { log::Level::Info };
+        log::log!(level, "Job {} was refused: {cause}", job.jid);
+        conduct::refuse(
+            self.minion,
+            job,
+            &Error::failed(format!("the job was refused, because {cause}")),
+        );
+    }
+
+    /// Starts waiting jobs while there are slots.
+    fn advance(&'static self, stage: Stage, bounds: Bounds) {
+        while let Some(job) = self.lane(stage).lock().start_next(bounds.slots) {
+            if stage != Stage::Screening {
+                self.minion.jobs.mark_started(&job);
             }
-            Admission::Refused(job) => {
-                self.refuse(
-                    job,
-                    &Error::failed("the job was refused, because job_queue_max jobs are waiting"),
-                );
-            }
+            runtime::spawn(self.occupy_slot(stage, job)).detach();
         }
     }
 
-    fn refuse(&self, job: Arc<Job>, error: &Error) {
-        log::warn!("Job {}: {error}", job.jid);
-        let fields = job::failure(job.publish(), error);
-        runtime::spawn(deliver(self.minion, job, fields)).detach();
-    }
-
-    async fn occupy_slot(&'static self, stage: Stage, first: Arc<Job>) {
-        let mut next = Some(first);
-        while let Some(job) = next {
-            match stage {
-                Stage::Screening => self.screen(job).await,
-                _ => run(self.minion, job, stage).await,
-            }
-            next = self.lane(stage).lock().finish();
+    async fn occupy_slot(&'static self, stage: Stage, job: Arc<Job>) {
+        match stage {
+            Stage::Screening => self.screen(job).await,
+            _ => conduct::run(self.minion, job, stage == Stage::Urgent).await,
         }
+        self.lane(stage).lock().finish();
+        self.advance(stage, self.bounds(stage));
     }
 
     async fn screen(&'static self, job: Arc<Job>) {
@@ -185,48 +272,4 @@ impl Dispatcher {
             }
         }
     }
-}
-
-async fn run(minion: &'static Minion, job: Arc<Job>, stage: Stage) {
-    job.mark_started();
-    announce_start(minion, &job).await;
-    let work = move |session: &Session| {
-        // Pillar may declare a blackout.
-        if stage == Stage::Ordinary {
-            minion.pillar.await_first(minion);
-        }
-        job::execute(session)
-    };
-    let fields = Session::run(minion, "job", job.clone(), View::default(), work).await;
-    let fields = fields.unwrap_or_else(|error| job::failure(job.publish(), &error));
-    // A task of its own, so that a slow link does not hold the slot.
-    runtime::spawn(deliver(minion, job, fields)).detach();
-}
-
-/// A 3008 master may ask to hear when a job starts.
-async fn announce_start(minion: &Minion, job: &Job) {
-    let mut data = job.publish();
-    let Some(link) =
-        minion.link.as_ref().filter(|_| data.get("start_event").is_some_and(Value::is_truthy))
-    else {
-        return;
-    };
-    let kept = ["jid", "fun", "tgt", "tgt_type", "user", "master_id", "metadata"];
-    data.retain(|key, _| key.as_str().is_some_and(|key| kept.contains(&key)));
-    data.insert("id", &minion.config.id);
-    let tag = format!("salt/job/{}/start/{}", job.jid, minion.config.id);
-    // Boxed, or every job's task would be as large as this rare request.
-    if let Err(error) = Box::pin(link.send_event(&tag, data.into(), Map::new())).await {
-        log::warn!("The start of job {} was not announced: {error}", job.jid);
-    }
-}
-
-/// The job stays listed until its return has arrived, or `salt` would stop waiting for it.
-async fn deliver(minion: &Minion, job: Arc<Job>, fields: Map) {
-    if let Some(link) = &minion.link
-        && let Err(error) = link.send_return(fields).await
-    {
-        log::error!("The return of job {} was lost: {error}", job.jid);
-    }
-    minion.jobs.remove(&job);
 }

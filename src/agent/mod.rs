@@ -1,6 +1,8 @@
 //! `pinch run`: the agent.
 
 mod announce;
+mod conduct;
+mod crashes;
 mod dispatch;
 mod drain;
 mod lane;
@@ -8,17 +10,17 @@ mod lane;
 use std::time::{Duration, Instant};
 
 use async_signal::{Signal, Signals};
-use pinch_sdk::{Context, Result};
+use pinch_sdk::{Context, Error, Result};
 use smol::stream::StreamExt;
 use smol::{Timer, future};
 
 use crate::config::Config;
-use crate::control::Server;
+use crate::control::{self, Server};
 use crate::link::{Event, Link};
 use crate::minion::{Minion, Mode};
 use crate::takeover::Claim;
-use crate::{runtime, systemd, worker};
-use dispatch::Dispatcher;
+use crate::{outbox, runtime, schedule, stores, systemd, worker};
+pub use dispatch::Dispatcher;
 
 /// At shutdown: how long running jobs may go on, then how long they have to end and return.
 const FINISH_GRACE: Duration = Duration::from_secs(2);
@@ -37,7 +39,14 @@ pub async fn run(config: Config) -> Result<()> {
     log::info!("Pinch {} is starting as '{}'", env!("CARGO_PKG_VERSION"), minion.config.id);
     runtime::spawn(minion.loader.residents.unload_when_idle()).detach();
 
+    minion.jobs.start_journal(&control::folder(&minion.config));
+    if let Some(link) = &minion.link {
+        runtime::spawn(outbox::deliver(minion, link)).detach();
+        runtime::spawn(outbox::spill_when_stuck(minion, link)).detach();
+    }
+
     let dispatcher = Dispatcher::new(minion);
+    runtime::spawn(dispatcher.watch_queue()).detach();
     // A task, so that the link's long futures are not part of this one, and dropping it ends them.
     let serving = runtime::spawn(serve(minion, dispatcher));
     systemd::report_ready();
@@ -55,16 +64,21 @@ pub async fn run(config: Config) -> Result<()> {
         future::or(drain::finish_jobs(minion, &mut control), keep_reaping).await;
     }
     wind_down(minion).await;
+    return_the_rest(minion).await;
+    minion.jobs.close_journal();
     Ok(())
 }
 
 async fn serve(minion: &'static Minion, dispatcher: &'static Dispatcher) {
+    dispatcher.crashes.recover(minion).await;
     let collect = move || {
         minion.grains.collect(minion, None);
         minion.grains_named_by("autosign_grains")
     };
     let autosign_grains = worker::run("start", collect).await.unwrap_or_default();
     let _refreshing = runtime::spawn(announce::refresh_grains_periodically(minion));
+    let _collecting = runtime::spawn(stores::collect_periodically(&minion.config));
+    let _scheduling = runtime::spawn(schedule::run(minion, dispatcher));
     let Some(link) = &minion.link else { return future::pending().await };
     link.set_autosign_grains(autosign_grains);
     let _pinging = runtime::spawn(announce::ping_periodically(minion, link));
@@ -82,8 +96,11 @@ async fn follow_master(
     let _greeting = runtime::spawn(announce::greet(minion, link, joins));
     while let Ok(event) = incoming.recv().await {
         match event {
-            // A full channel already holds a greeting to come.
-            Event::Joined => drop(joined.try_send(())),
+            Event::Joined => {
+                minion.outbox.master_joined();
+                // A full channel already holds a greeting to come.
+                let _ = joined.try_send(());
+            }
             Event::Publish(publish) => dispatcher.receive(&publish),
         }
     }
@@ -92,7 +109,7 @@ async fn follow_master(
 async fn await_stop(minion: &Minion, signals: &mut Signals) {
     while let Some(signal) = signals.next().await {
         match signal {
-            Ok(Signal::Child) => minion.jobs.reap_adopted(),
+            Ok(Signal::Child) => minion.jobs.reap(),
             // Log rotation sends this, and the log is reopened without it.
             Ok(Signal::Hup) => {}
             _ => return,
@@ -114,9 +131,18 @@ async fn wind_down(minion: &Minion) {
             return;
         }
     }
+}
+
+/// Leaves for the next agent what the master has not taken.
+async fn return_the_rest(minion: &'static Minion) {
+    outbox::spill(minion).await;
     for job in minion.jobs.all() {
         log::warn!("Job {} had not returned when the agent stopped", job.jid);
+        conduct::refuse(minion, job, &Error::failed("the minion stopped before the job had ended"));
     }
+    // Whoever waits for one of the agent's own jobs now posts its return.
+    future::yield_now().await;
+    outbox::spill(minion).await;
 }
 
 async fn await_no_jobs(minion: &Minion, limit: Duration) -> bool {

@@ -12,8 +12,9 @@ use super::options::Call;
 use super::{FAILURE, load};
 use crate::job::{self, Job, Outcome, Session, View};
 use crate::minion::{Minion, Mode};
+use crate::outbox::Report;
 use crate::output::{Format, progress};
-use crate::{arguments, process, runtime};
+use crate::{arguments, process, runtime, stores};
 
 const UNAVAILABLE: i32 = 255;
 
@@ -93,7 +94,12 @@ async fn relay_signals(mut signals: Signals, job: Arc<Job>) {
     }
 }
 
-async fn conclude(minion: &Minion, call: &Call, mut fields: Map, outcome: Outcome) -> Result<i32> {
+async fn conclude(
+    minion: &'static Minion,
+    call: &Call,
+    mut fields: Map,
+    outcome: Outcome,
+) -> Result<i32> {
     let Outcome { value, retcode, outputter } = outcome;
     let mut style =
         call.output.style(&minion.config, outputter.as_deref().filter(|_| !call.metadata))?;
@@ -105,10 +111,12 @@ async fn conclude(minion: &Minion, call: &Call, mut fields: Map, outcome: Outcom
     fields.extend(outputter.map(|outputter| ("out", outputter)));
     let shown =
         if call.metadata { call.output.show(&fields.clone().into(), &style) } else { shown };
-    if let Some(link) = minion.link.as_ref().filter(|_| !call.no_return_event) {
+    job::cut_return(&mut fields);
+    stores::record_job(&minion.config, &fields);
+    if !call.no_return_event {
         // This has the master file it under an id of its own.
         fields.insert("jid", "req");
-        if let Err(error) = link.send_return(fields).await {
+        if let Err(error) = minion.report(Report::Return(fields)).await {
             log::warn!("The master did not get the return: {error}");
         }
     }

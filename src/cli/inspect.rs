@@ -1,11 +1,13 @@
-//! `pinch modules` and `pinch status`.
+//! `pinch status`, `pinch gc` and `pinch modules`.
 
+use pinch_sdk::message::Sweep;
 use pinch_sdk::{Map, Result, Value, bail};
 
 use super::load;
 use super::options::Inspect;
 use crate::control::{self, Order};
 use crate::loader::Loader;
+use crate::stores;
 
 pub fn status(inspect: &Inspect) -> Result<i32> {
     let config = load(&inspect.common, Map::new())?;
@@ -13,6 +15,18 @@ pub fn status(inspect: &Inspect) -> Result<i32> {
         bail!("no agent is running with the configuration in {}", config.dir.display());
     };
     inspect.output.show(&status, &inspect.output.style(&config, None)?).map(|()| 0)
+}
+
+/// Asks the agent, which knows how the clock has jumped. Without one, makes the pass itself.
+pub fn gc(inspect: &Inspect) -> Result<i32> {
+    let config = load(&inspect.common, Map::new())?;
+    let report = match control::ask(&config, &Order::Collect(Sweep::Garbage))? {
+        Some(report) => report.parse()?,
+        None => stores::collect(&config, Sweep::Garbage)?,
+    };
+    let failed = report.values().any(|store| store.get("error").is_some());
+    inspect.output.show(&report.into(), &inspect.output.style(&config, None)?)?;
+    Ok(failed.into())
 }
 
 /// Asks the agent, which alone knows what is loaded. Without one, shows what it would find.

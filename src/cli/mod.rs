@@ -28,6 +28,7 @@ pub fn main() -> ! {
         Command::Call(call) => call::run(*call),
         Command::Modules(inspect) => inspect::modules(&inspect),
         Command::Status(inspect) => inspect::status(&inspect),
+        Command::Gc(inspect) => inspect::gc(&inspect),
         Command::Check(common) => check::run(&common),
         Command::Takeover(options) => takeover::run(&options),
     };

@@ -27,6 +27,8 @@ pub enum Command {
     Modules(Inspect),
     /// Show the running agent's link, jobs, modules and memory
     Status(Inspect),
+    /// Remove stored files that are past their bounds, and show what went
+    Gc(Inspect),
     /// Check the configuration, the modules, the keys and the way to the master
     Check(Common),
     /// Take the place of salt-minion, which comes back if Pinch does not sign in

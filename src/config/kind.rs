@@ -10,6 +10,8 @@ pub enum Kind {
     Int(i32, i32, i32),
     /// A whole or fractional number, zero or more: seconds or minutes, as a rule.
     Number(u32),
+    /// Bytes, also written as `64 MiB` or `512K`.
+    Size(u32),
     Text(&'static str),
     /// Text that may not be empty.
     Path(&'static str),
@@ -35,7 +37,7 @@ impl Kind {
         match *self {
             Self::Flag(flag) => flag.into(),
             Self::Int(number, ..) => number.into(),
-            Self::Number(number) => number.into(),
+            Self::Number(number) | Self::Size(number) => number.into(),
             Self::Text(text) | Self::Path(text) | Self::Choice(text, _) => text.into(),
             Self::Names => Value::List(Vec::new()),
             Self::Mapping => Map::new().into(),
@@ -66,6 +68,9 @@ impl Kind {
                 number if number.fract() == 0.0 => Value::Int(number as i64),
                 number => number.into(),
             },
+            Self::Size(_) => {
+                size(&value).ok_or_else(|| expected("a size, such as 1048576 or 64 MiB"))?.into()
+            }
             Self::Text(_) => value.parse::<String>()?.into(),
             Self::Path(_) => match value.parse::<String>()? {
                 path if path.is_empty() || path.contains('\0') => return Err(expected("a path")),
@@ -90,6 +95,21 @@ impl Kind {
 
 fn expected(what: &str) -> Error {
     Error::invalid(format!("expected {what}"))
+}
+
+/// K, M and G count in powers of 1024, as they do for systemd, with or without `B` or `iB`.
+fn size(value: &Value) -> Option<i64> {
+    let text = value.to_string().to_uppercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let shift = match unit.trim_end() {
+        "" | "B" => 0,
+        "K" | "KB" | "KIB" => 10,
+        "M" | "MB" | "MIB" => 20,
+        "G" | "GB" | "GIB" => 30,
+        _ => return None,
+    };
+    let bytes = number.trim().parse::<f64>().ok()? * f64::from(1 << shift);
+    (0.0..1e18).contains(&bytes).then_some(bytes as i64)
 }
 
 /// A dash with nothing after it is no name.

@@ -10,7 +10,6 @@ beacons: {}
 beacons_before_connect: false
 beacons_dirs:
 cache: localfs
-cache_jobs: false
 cache_sreqs: true
 clean_dynamic_modules: true
 cluster_mode: false
@@ -61,8 +60,6 @@ local: false
 log_fmt_jid: '[JID: %(jid)s]'
 log_fmt_minion_id: '[%(minion_id)s]'
 log_granular_levels: {}
-log_rotate_backup_count: 0
-log_rotate_max_bytes: 0
 loop_interval: 1
 master_alive_interval: 0
 master_failback: false

@@ -1,11 +1,14 @@
 //! Runs what an operator asked for, and words the result as Salt does.
 
 use pinch_sdk::message::{Call, Intent, Role};
-use pinch_sdk::{Args, Caller, Error, ErrorKind, Map, Result, Value, map};
+use pinch_sdk::{Args, Caller, Error, ErrorKind, Map, Result, Value, map, msgpack};
 
 use super::Session;
 use crate::arguments;
 use crate::loader::Index;
+
+/// The most bytes of arguments that the return of a job that was not run repeats.
+const ECHOED_ARGUMENTS_LIMIT: usize = 1 << 10;
 
 pub struct Outcome {
     pub value: Value,
@@ -78,11 +81,16 @@ pub fn execute(session: &Session) -> Map {
         name => single(run(name, Some(&arg))),
     };
     fields.extend(echoed(publish));
+    super::cut_return(&mut fields);
     fields
 }
 
 /// The return of a job that could not be run.
-pub fn failure(publish: Map, error: &Error) -> Map {
+pub fn failure(mut publish: Map, error: &Error) -> Map {
+    // Refusals take no slot, so nothing else bounds how many are in memory.
+    if publish.get("arg").is_none_or(|arg| msgpack::encode(arg).len() > ECHOED_ARGUMENTS_LIMIT) {
+        publish.insert("arg", Value::List(Vec::new()));
+    }
     let mut fields = single(failed(format!("ERROR: {error}").into()));
     fields.extend(echoed(publish));
     fields

@@ -1,14 +1,17 @@
 //! Jobs: the record of each, the thread that runs it, and what modules may ask of it.
 
+mod cut;
 mod execute;
+pub mod journal;
 mod record;
 mod requests;
 mod session;
 mod table;
 mod view;
 
+pub use cut::cut_return;
 pub use execute::{Outcome, call_for_operator, execute, failure};
-pub use record::Job;
+pub use record::{Job, Own};
 pub use session::Session;
 pub use table::Jobs;
 pub use view::View;

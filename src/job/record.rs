@@ -1,11 +1,12 @@
 //! One job, as other threads can see and signal it.
 
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use pinch_sdk::{Context, Error, Map, Result, msgpack};
+use pinch_sdk::{Context, Error, Map, Result, map, msgpack};
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::process::{Pid, Signal, kill_process_group};
+use smol::channel::Sender;
 use smol::lock::OnceCell;
 
 use crate::sync::Lock;
@@ -13,11 +14,22 @@ use crate::sync::Lock;
 #[derive(Default)]
 pub struct Job {
     pub jid: String,
+    /// Counts up through the life of the process.
+    pub number: u64,
+    pub own: Option<Box<Own>>,
     /// Packed, since thousands may be waiting.
     publish: Box<[u8]>,
     started: AtomicBool,
     cancelled: OnceCell<()>,
     control: Lock<Control>,
+}
+
+/// Of a job that the agent has started by itself.
+pub struct Own {
+    /// The same for each run of one scheduled job.
+    pub mark: String,
+    /// Takes the return, in place of the master.
+    pub done: Sender<Map>,
 }
 
 #[derive(Default)]
@@ -42,15 +54,36 @@ fn group_led_by(pid: u32) -> Option<Pid> {
 
 impl Job {
     pub fn new(publish: &Map) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(1);
         let jid = publish.get("jid").map(ToString::to_string).unwrap_or_default();
-        Self { jid, publish: msgpack::encode(publish).into(), ..Self::default() }
+        let number = COUNT.fetch_add(1, Ordering::Relaxed);
+        Self { jid, number, publish: msgpack::encode(publish).into(), ..Self::default() }
+    }
+
+    pub fn with_own(self, own: Own) -> Self {
+        Self { own: Some(Box::new(own)), ..self }
+    }
+
+    /// The bytes of its publish.
+    pub fn size(&self) -> usize {
+        self.publish.len()
+    }
+
+    /// As `saltutil.running` shows it.
+    pub fn describe(&self) -> Map {
+        let mut description = self.publish();
+        description.insert("pid", std::process::id());
+        if !self.is_started() {
+            description.extend(map! { "queued" => true, "queue_type" => "job_queue" });
+        }
+        description
     }
 
     pub fn publish(&self) -> Map {
         msgpack::decode(&self.publish).unwrap_or_default()
     }
 
-    pub fn mark_started(&self) {
+    pub(super) fn mark_started(&self) {
         self.started.store(true, Ordering::Relaxed);
     }
 

@@ -1,8 +1,11 @@
 //! Answers what modules ask of the agent.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 
-use pinch_sdk::message::{Level, Refresh, Request, Role, Tree};
+use pinch_sdk::message::{Level, Refresh, Request, Role, Sweep, Tree};
 use pinch_sdk::msgpack::{self, encode};
 use pinch_sdk::{Caller, Error, Map, Result, Value};
 
@@ -10,9 +13,10 @@ use super::Session;
 use crate::control::{self, Order};
 use crate::facts::Pillar;
 use crate::minion::Mode;
+use crate::outbox::Report;
 use crate::output::progress;
 use crate::target::{self, Subject};
-use crate::worker;
+use crate::{schedule, stores, worker};
 
 impl Session {
     /// Never unwinds, since a module's frames are on the stack.
@@ -50,10 +54,24 @@ impl Session {
             Request::Master { command, fields } => ok(self.ask_master(command, fields)?),
             Request::Match(target) => ok(target::matches_or_warn(&target, self)),
             Request::Jobs => ok(self.other_jobs()?),
+            Request::FindJob { jid } => ok(self.find_job(jid)?),
             Request::Signal { jid, signal } => ok(self.signal_job(&jid, signal)?),
             Request::Status => {
                 ok(self.ask_agent(Order::Status)?.unwrap_or_else(|| minion.status().into()))
             }
+            Request::Collect(sweep) => ok(self.collect(sweep)?),
+            Request::Keep { path } => {
+                ok(self.pins.borrow_mut().add(&minion.config, as_path(&path)))
+            }
+            Request::Staging { folder } => ok(stores::will_stage(
+                &minion.config,
+                &mut self.pins.borrow_mut(),
+                as_path(&folder),
+            )),
+            Request::Event { tag, data, extra } => {
+                ok(self.send_event(Report::Event { tag, data, extra })?)
+            }
+            Request::Schedule { action, fields } => ok(self.ask_scheduler(action, fields)?),
             Request::ChildDefaults => ok(&self.view.borrow().child_defaults),
             Request::Cancellation => ok(job.cancellation()?),
             Request::Replace { tree, entries } => ok(self.view.borrow_mut().replace(tree, entries)),
@@ -129,6 +147,39 @@ impl Session {
         Ok(jobs)
     }
 
+    fn find_job(&self, jid: String) -> Result<Option<Map>> {
+        let order = || Order::FindJob { jid: jid.clone() };
+        let here = self.minion.jobs.find(&jid).filter(|job| job.number != self.job.number);
+        let found = self.ask_agent(order())?.or_else(|| here.map(|job| job.describe().into()));
+        let earlier = || control::ask_predecessors(&self.minion.config, &order());
+        let found = found.filter(Value::is_truthy);
+        found.or_else(|| earlier().into_iter().find(Value::is_truthy)).unwrap_or_default().parse()
+    }
+
+    fn collect(&self, sweep: Sweep) -> Result<Value> {
+        // The agent knows how the clock has jumped.
+        match self.ask_agent(Order::Collect(sweep))? {
+            Some(report) => Ok(report),
+            None => stores::collect(&self.minion.config, sweep).map(Value::from),
+        }
+    }
+
+    fn send_event(&self, event: Report) -> Result<bool> {
+        let (minion, job) = (self.minion, self.job.clone());
+        if minion.link.is_none() {
+            return Ok(false);
+        }
+        worker::wait_for(async move { job.unless_cancelled(minion.report(event)).await })?;
+        Ok(true)
+    }
+
+    fn ask_scheduler(&self, action: String, fields: Map) -> Result<Option<Value>> {
+        match self.minion.mode {
+            Mode::Agent => schedule::obey(self.minion, &action, fields).map(Some),
+            Mode::Call => self.ask_agent(Order::Schedule { action, fields }),
+        }
+    }
+
     fn signal_job(&self, jid: &str, signal: i32) -> Result<bool> {
         let order = || Order::Signal { jid: jid.into(), signal };
         let found = match self.ask_agent(order())? {
@@ -146,6 +197,10 @@ impl Session {
             Mode::Call => control::ask(&self.minion.config, &order),
         }
     }
+}
+
+fn as_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
 }
 
 fn log_level(level: Level) -> log::Level {

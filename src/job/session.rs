@@ -10,6 +10,7 @@ use pinch_sdk::{Caller, Error, Map, Result, bail, list};
 use super::{Job, View};
 use crate::loader::{Address, Lease};
 use crate::minion::Minion;
+use crate::stores::Pins;
 use crate::target::Subject;
 use crate::worker;
 
@@ -24,6 +25,7 @@ pub struct Session {
     /// Never borrowed across a call into a module, which may call back.
     pub(super) view: RefCell<View>,
     pub(super) depth: Cell<usize>,
+    pub pins: RefCell<Pins>,
     leases: RefCell<Vec<Lease>>,
     stack_floor: usize,
 }
@@ -41,7 +43,8 @@ impl Session {
             let (view, depth, leases) = (RefCell::new(view), Cell::new(0), RefCell::default());
             let stack_top = std::ptr::from_ref(&depth).addr();
             let stack_floor = stack_top - (worker::STACK_SIZE - STACK_RESERVE);
-            let session = Self { minion, job, view, depth, leases, stack_floor };
+            let pins = RefCell::default();
+            let session = Self { minion, job, view, depth, pins, leases, stack_floor };
             let outcome = catch_unwind(AssertUnwindSafe(|| work(&session)));
             (outcome.map_err(|_| worker::internal_error()), session.leases.into_inner())
         });

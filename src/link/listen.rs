@@ -21,6 +21,7 @@ use super::session::{Cause, Session};
 use super::sign_in::{Failure, Trouble};
 use super::zmq::Subscriber;
 use super::{Event, Link};
+use crate::sync::Bell;
 
 /// Holds a burst of about 7,000 small jobs. Past it, reading waits.
 const READ_AHEAD_BYTES: usize = 4 << 20;
@@ -50,27 +51,27 @@ impl Arrival {
 struct Backlog {
     arrivals: (Sender<Arrival>, Receiver<Arrival>),
     bytes: AtomicUsize,
-    room: (Sender<()>, Receiver<()>),
+    room: Bell,
 }
 
 impl Backlog {
     fn new() -> Self {
-        Self { arrivals: channel::unbounded(), bytes: 0.into(), room: channel::bounded(1) }
+        Self { arrivals: channel::unbounded(), bytes: 0.into(), room: Bell::default() }
     }
 
     async fn push(&self, arrival: Arrival) {
         self.bytes.fetch_add(arrival.size(), Ordering::Relaxed);
-        // Neither channel closes, since both of its ends are here.
+        // The channel never closes, since both of its ends are here.
         let _ = self.arrivals.0.try_send(arrival);
         while self.bytes.load(Ordering::Relaxed) > READ_AHEAD_BYTES {
-            let _ = self.room.1.recv().await;
+            self.room.wait().await;
         }
     }
 
     async fn pop(&self) -> Arrival {
         let arrival = self.arrivals.1.recv().await.expect("the sender is held");
         self.bytes.fetch_sub(arrival.size(), Ordering::Relaxed);
-        let _ = self.room.0.try_send(());
+        self.room.ring();
         arrival
     }
 }

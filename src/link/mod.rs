@@ -82,6 +82,10 @@ impl Link {
         self.state().autosign_grains = grains;
     }
 
+    pub fn is_connected(&self) -> bool {
+        self.state().subscribed.is_some()
+    }
+
     /// `state`, `master`, `address` and `last_error`. The state is one of `connecting`,
     /// `unreachable`, `pending`, `rejected`, `unusable`, `signed in` and `connected`.
     pub fn status(&self) -> Map {

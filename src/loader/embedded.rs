@@ -7,7 +7,7 @@ use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use pinch_sdk::fs::StagedFile;
 use pinch_sdk::{Context, Result, bail};
@@ -39,6 +39,11 @@ pub fn modules() -> Vec<(Kind, &'static str, Result<Source>)> {
     modules.collect()
 }
 
+/// Where this build's modules are unpacked, beside those of others.
+pub fn unpacked_folder(cache: &Path) -> PathBuf {
+    cache.join("modules").join(generated::BUILD)
+}
+
 /// Gives the module a file of its own. On disk only the pages in use take memory, so that is
 /// tried first.
 pub fn unpack(
@@ -46,7 +51,7 @@ pub fn unpack(
     object: &Extent,
     cache: &Path,
 ) -> Result<(File, Option<PathBuf>)> {
-    let path = cache.join("modules").join(generated::BUILD).join(format!("{module}.so"));
+    let path = unpacked_folder(cache).join(format!("{module}.so"));
     match to_disk(object, &path) {
         Ok(file) => Ok((file, Some(path))),
         Err(error) => {
@@ -61,6 +66,9 @@ fn to_disk(object: &Extent, path: &Path) -> Result<File> {
     let failed = || format!("cannot write {}", path.display());
     DirBuilder::new().recursive(true).mode(0o755).create(folder).with_context(failed)?;
     trust::check(folder)?;
+    // Tells the collector of another build that these are in use.
+    static IN_USE: OnceLock<Option<File>> = OnceLock::new();
+    IN_USE.get_or_init(|| File::open(folder).ok().filter(|folder| folder.lock_shared().is_ok()));
     if rustix::fs::statvfs(folder).with_context(failed)?.f_flag.contains(StatVfsMountFlags::NOEXEC)
     {
         bail!("{} is mounted noexec", folder.display());

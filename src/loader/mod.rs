@@ -14,6 +14,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use embedded::unpacked_folder;
 use file::ModuleFile;
 pub use index::{Address, Index};
 use pinch_sdk::{Map, Result, Value, map};

@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use pinch_sdk::Result;
 use smol::Timer;
-use smol::channel::{Receiver, Sender};
 
 use super::file::{Kind, ModuleFile};
 use super::library::Library;
-use crate::sync::Lock;
+use crate::sync::{Bell, Lock};
 use crate::{runtime, worker};
 
 /// Keeps a module mapped. Give it back with [`Residents::release`].
@@ -19,6 +18,7 @@ pub type Lease = Arc<Library>;
 struct Resident {
     library: Arc<Library>,
     last_used: Instant,
+    evicted: bool,
 }
 
 pub struct Residents {
@@ -26,12 +26,12 @@ pub struct Residents {
     mapped: Lock<Vec<Resident>>,
     idle_timeout: Duration,
     cache: PathBuf,
-    released: (Sender<()>, Receiver<()>),
+    changed: Bell,
 }
 
 impl Residents {
     pub fn new(idle_timeout: Duration, cache: PathBuf) -> Self {
-        Self { mapped: Lock::default(), idle_timeout, cache, released: smol::channel::bounded(1) }
+        Self { mapped: Lock::default(), idle_timeout, cache, changed: Bell::default() }
     }
 
     pub fn lease(&self, module: &Arc<ModuleFile>) -> Result<Lease> {
@@ -42,7 +42,11 @@ impl Residents {
             return Ok(resident.library.clone());
         }
         let library = Arc::new(Library::open(module, &self.cache)?);
-        mapped.push(Resident { library: library.clone(), last_used: Instant::now() });
+        mapped.push(Resident {
+            library: library.clone(),
+            last_used: Instant::now(),
+            evicted: false,
+        });
         Ok(library)
     }
 
@@ -54,17 +58,24 @@ impl Residents {
         let mut mapped = self.mapped.lock();
         for resident in mapped.iter_mut() {
             if leases.iter().any(|lease| Arc::ptr_eq(lease, &resident.library)) {
-                resident.last_used = Instant::now();
+                (resident.last_used, resident.evicted) = (Instant::now(), false);
             }
         }
         drop(leases);
-        // A full channel already holds a wake-up.
-        let _ = self.released.0.try_send(());
+        self.changed.ring();
+    }
+
+    /// Has the modules that no job is using unloaded now.
+    pub fn evict_idle(&self) {
+        for resident in self.mapped.lock().iter_mut() {
+            resident.evicted |= Arc::strong_count(&resident.library) == 1;
+        }
+        self.changed.ring();
     }
 
     /// When a module is due to go, unless it is in use.
     fn expiry(&self, resident: &Resident) -> Option<Instant> {
-        let linger = if resident.library.module.kind == Kind::Grains {
+        let linger = if resident.evicted || resident.library.module.kind == Kind::Grains {
             Duration::ZERO
         } else {
             self.idle_timeout
@@ -91,11 +102,12 @@ impl Residents {
                 }
                 continue;
             }
-            let released = self.released.1.recv();
-            let _ = match next {
-                Some(next) => runtime::timeout(next - Instant::now(), released).await,
-                None => Some(released.await),
-            };
+            match next {
+                Some(next) => {
+                    runtime::timeout(next - Instant::now(), self.changed.wait()).await;
+                }
+                None => self.changed.wait().await,
+            }
         }
     }
 

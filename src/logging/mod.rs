@@ -2,6 +2,7 @@
 
 mod destination;
 mod line;
+mod rotation;
 
 use std::io::Write;
 use std::sync::OnceLock;
@@ -12,6 +13,7 @@ use log::{Level, LevelFilter, Log, Metadata, Record};
 use crate::config::Config;
 use destination::Destination;
 use line::LineFormat;
+pub use rotation::Rotation;
 
 /// The names that `log_level` and `--log-level` take.
 pub const LEVELS: &[&str] = &[
@@ -50,6 +52,7 @@ struct Logger {
     file_level: LevelFilter,
     file_format: LineFormat,
     file: Option<Destination>,
+    rotation: Option<Rotation>,
     /// Set once the file's failure has been reported, or if that is not worth reporting.
     file_failure_known: AtomicBool,
 }
@@ -78,6 +81,7 @@ impl Logger {
                 problems,
             ),
             file,
+            rotation: Rotation::of(config),
             file_failure_known: (is_roots_file && !rustix::process::geteuid().is_root()).into(),
         }
     }
@@ -94,7 +98,12 @@ impl Logger {
         let Some(file) = self.file.as_ref().filter(|_| record.level() <= self.file_level) else {
             return;
         };
-        if let Err(error) = file.write(record.level(), &self.file_format.render(record))
+        let line = self.file_format.render(record);
+        if let Some(rotation) = &self.rotation {
+            // The collector reports why, if this keeps failing.
+            let _ = rotation.make_room(line.len() as u64);
+        }
+        if let Err(error) = file.write(record.level(), &line)
             && !self.file_failure_known.swap(true, Ordering::Relaxed)
         {
             let message =

@@ -108,6 +108,18 @@ pub enum Refresh {
     Modules,
 }
 
+/// What to remove of the things that the agent stores. Nothing that a job is using goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Sweep {
+    /// Whatever is past its bound.
+    Garbage,
+    /// Cached files, backups and job records.
+    Caches,
+    JobRecords {
+        older_than_seconds: u64,
+    },
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Level {
     Error,
@@ -173,10 +185,22 @@ pub enum Request {
     Match(Target),
     /// `Vec<Map>`: the other jobs, each as its publish with `pid`.
     Jobs,
+    /// `Option<Map>`: one of those.
+    FindJob { jid: String },
     /// `bool`: whether there was such a job.
     Signal { jid: String, signal: i32 },
     /// `Map`.
     Status,
+    /// `Map`: for each store, what went and what stayed.
+    Collect(Sweep),
+    /// `()`: this cached file is not collected until the job ends.
+    Keep { path: Vec<u8> },
+    /// `()`: temporary files are about to be made in this folder, and a crash may leave them.
+    Staging { folder: Vec<u8> },
+    /// `bool`: whether the event is on its way to a master. `extra` goes beside `data`.
+    Event { tag: String, data: Value, extra: Map },
+    /// `Option<Value>`: the answer of the running agent's scheduler, if there is one.
+    Schedule { action: String, fields: Map },
     /// [`ChildDefaults`].
     ChildDefaults,
     /// `()`.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use base64ct::{Base64, Encoding};
-use pinch_sdk::fs::{if_found, which};
+use pinch_sdk::fs::{TEMPORARY_PREFIX, if_found, which};
 use pinch_sdk::prelude::*;
 
 use crate::{details, ignore};
@@ -177,8 +177,9 @@ struct Gpg<'a> {
 
 impl<'a> Gpg<'a> {
     fn new(sys: &'a Modify<'a>) -> Result<Self> {
-        let name = format!("pinch-gpg-{:016x}", RandomState::new().hash_one(std::process::id()));
-        let home = std::env::temp_dir().join(name);
+        let random = RandomState::new().hash_one(std::process::id());
+        let home = std::env::temp_dir().join(format!("{TEMPORARY_PREFIX}{random:016x}"));
+        sys.will_stage(&home);
         let made = DirBuilder::new().mode(0o700).create(&home);
         made.with_context(|| format!("cannot make {}", home.display()))?;
         Ok(Self { sys, home })

@@ -64,6 +64,7 @@ impl Script {
         let mut content = self.content(sys, &original)?;
         let user = execute::user(sys, &self.options)?;
         let place = self.folder(sys, user.as_ref())?.join(self.name_of_copy());
+        sys.will_stage(&place);
         let copy = PrivateCopy::new(&place, &mut content, user.as_ref())
             .with_context(|| format!("cannot copy the script to {}", place.display()))?;
 

@@ -71,7 +71,7 @@ fn copy_served(client: &Client, path: &str, dest: &str, makedirs: bool) -> Resul
     }
     if !client.fits(&dest, &description)? {
         let Some(local) = client.locate(&url, Map::new())? else { return Ok(None) };
-        write::copy(&local, &dest)?;
+        write::copy(client.sys, &local, &dest)?;
     }
     Ok(Some(dest.into()))
 }
@@ -146,7 +146,7 @@ pub fn get_url(
     }
     let Some(local) = client.locate(&path, wishes)? else { return Ok(false.into()) };
     if !client.fits(&dest, &client.describe(&local.to_string_lossy())?.unwrap_or_default())? {
-        write::copy(&local, &dest)?;
+        write::copy(client.sys, &local, &dest)?;
     }
     Ok(dest.into())
 }
@@ -194,7 +194,7 @@ pub fn get_template(
         return Ok(PathBuf::new());
     }
     // As in Salt, it is for its owner alone: it may hold pillar.
-    write::replace(&dest, text.as_bytes(), Some(0o600))?;
+    write::replace(client.sys, &dest, text.as_bytes(), Some(0o600))?;
     Ok(dest)
 }
 
@@ -206,6 +206,7 @@ fn place_for_rendered(client: &Client, url: &str) -> Result<PathBuf> {
         return Err(Error::invalid("dest may be empty only for a salt:// template"));
     };
     let place = cachedir.join("extrn_files").join(served);
+    client.sys.keep(&place)?;
     write::make_folders(place.parent().unwrap_or(&cachedir), write::PRIVATE_FOLDER)?;
     Ok(place)
 }

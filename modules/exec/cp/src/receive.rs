@@ -25,7 +25,7 @@ pub fn recv(sys: &Modify, files: Map, dest: PathBuf) -> Result<Value> {
             _ => return Ok("Destination unavailable".into()),
         };
         let content = content.as_bytes().ok_or_else(|| content.mismatch("text"))?;
-        let outcome = write::replace(&path, content, None);
+        let outcome = write::replace(sys, &path, content, None);
         written.insert(path, outcome.inspect_err(|error| sys.warn(error.to_string())).is_ok());
     }
     Ok(written.into())
@@ -50,7 +50,7 @@ pub fn recv_chunked(
                 return add_to(&dest, &content);
             }
             write::has_folder(&dest, true)?;
-            write::replace(&dest, content.as_slice(), mode)
+            write::replace(sys, &dest, content.as_slice(), mode)
         }),
     };
     outcome.map_or_else(

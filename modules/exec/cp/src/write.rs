@@ -25,20 +25,26 @@ pub fn has_folder(file: &Path, makedirs: bool) -> Result<bool> {
     Ok(folder.is_dir())
 }
 
-pub fn copy(source: &Path, dest: &Path) -> Result<()> {
+pub fn copy(sys: &Inspect, source: &Path, dest: &Path) -> Result<()> {
     let file = File::open(source).with_context(|| format!("cannot read {}", source.display()))?;
-    replace(dest, file, None)
+    replace(sys, dest, file, None)
 }
 
 /// Replaces a file atomically, through a link if `dest` is one. It keeps its owner, and its mode
 /// unless one is given.
-pub fn replace(dest: &Path, mut content: impl Read, mode: Option<u32>) -> Result<()> {
+pub fn replace(
+    sys: &Inspect,
+    dest: &Path,
+    mut content: impl Read,
+    mode: Option<u32>,
+) -> Result<()> {
     let mut write = || {
         let real = if_found(fs::canonicalize(dest))?.unwrap_or_else(|| dest.to_owned());
         let old = if_found(real.metadata())?;
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Err(io::Error::other("it is not a regular file"));
         }
+        sys.will_stage(&real);
         let staged = StagedFile::new(&real)?;
         io::copy(&mut content, &mut staged.file())?;
         let mode = mode.or(old.as_ref().map(MetadataExt::mode)).unwrap_or(0o644);

@@ -57,12 +57,14 @@ pub fn to_cache(sys: &Modify, path: &Path, wanted: &Value) -> Result<()> {
     let mut backup = sys.option::<PathBuf>("cachedir")?.join("file_backup");
     backup.push(path.strip_prefix("/").unwrap_or(path));
     let folder = backup.parent().unwrap_or(&backup);
+    sys.keep(folder)?;
     // Private, since the original may owe its secrecy to the folders above it.
     let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
     made.with_context(|| format!("cannot create {}", folder.display()))?;
     let now = clock::now();
     let format = format!("_%a_%b_%d_%H:%M:%S_{:06}_%Y", now.subsec_micros());
     backup.as_mut_os_string().push(clock::local_time(&format, now.as_secs()));
+    sys.keep(&backup)?;
     copy(sys, path, &backup)
 }
 

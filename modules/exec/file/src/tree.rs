@@ -94,8 +94,8 @@ pub fn remove(_: &Modify, path: &Path) -> Result<bool> {
 }
 
 /// Makes `path` a symbolic link, with no moment at which a file that was there is missing.
-pub fn link(_: &Modify, target: &Path, path: &Path) -> Result<()> {
-    let temporary = beside(path);
+pub fn link(sys: &Modify, target: &Path, path: &Path) -> Result<()> {
+    let temporary = beside(sys, path);
     let made = symlink(target, &temporary).and_then(|()| rename(&temporary, path));
     made.inspect_err(|_| drop(fs::remove_file(&temporary)))
         .with_context(|| format!("Could not create '{}'", path.display()))
@@ -114,7 +114,7 @@ pub fn transfer(sys: &Modify, from: &Path, to: &Path) -> Result<()> {
             remove(sys, from).map(drop)
         }
         AlreadyExists | DirectoryNotEmpty | IsADirectory | NotADirectory if path::is_taken(to) => {
-            let aside = beside(to);
+            let aside = beside(sys, to);
             fs::rename(to, &aside).with_context(attempt)?;
             rename(from, to).inspect_err(|_| drop(fs::rename(&aside, to))).with_context(attempt)?;
             remove(sys, &aside).map(drop)
@@ -132,7 +132,7 @@ pub fn copy(sys: &Modify, from: &Path, to: &Path, access: Option<&Access>) -> Re
     {
         bail!("cannot copy {} into itself", from.display());
     }
-    let temporary = beside(to);
+    let temporary = beside(sys, to);
     let copied = copy_one(sys, from, &temporary, access).and_then(|()| {
         if !from.is_symlink() {
             copy_into(sys, from, &temporary, access)?;
@@ -195,6 +195,7 @@ pub fn temporary_name() -> String {
     format!("{TEMPORARY_PREFIX}{:016x}", RandomState::new().hash_one(std::process::id()))
 }
 
-fn beside(path: &Path) -> PathBuf {
+fn beside(sys: &Modify, path: &Path) -> PathBuf {
+    sys.will_stage(path);
     path.with_file_name(temporary_name())
 }

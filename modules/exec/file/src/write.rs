@@ -43,6 +43,7 @@ fn replace(
     access: &Access,
     mode: Mode,
 ) -> io::Result<Metadata> {
+    sys.will_stage(path);
     let staged = StagedFile::new(path)?;
     let fresh = staged.file().metadata()?;
     // Asked for as 0600, it is more only where the mount options decide.

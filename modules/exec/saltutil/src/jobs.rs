@@ -27,8 +27,7 @@ pub fn is_running(sys: &Inspect, fun: String) -> Result<Vec<Map>> {
 /// Returns the job with this id, or an empty mapping once it has ended.
 #[function(example = "saltutil.find_job 20260102030405060708")]
 pub fn find_job(sys: &Inspect, jid: String) -> Result<Map> {
-    let found = sys.other_jobs()?.into_iter().find(|job| job.get_str("jid") == Some(&jid));
-    Ok(found.unwrap_or_default())
+    Ok(sys.find_job(&jid)?.unwrap_or_default())
 }
 
 /// Sends a signal to the programs that a job is running. A signal that would end a process also

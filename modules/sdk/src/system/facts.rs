@@ -75,4 +75,10 @@ impl Modify<'_> {
     pub fn refresh(&self, what: Refresh) -> Result<()> {
         self.ask(Request::Refresh(what))
     }
+
+    /// Fires an event on the master's bus, through the outbox if the master is away. `extra` goes
+    /// beside `data`. Returns `false` on a masterless minion.
+    pub fn send_event(&self, tag: &str, data: Value, extra: Map) -> Result<bool> {
+        self.ask(Request::Event { tag: tag.into(), data, extra })
+    }
 }

@@ -8,7 +8,7 @@ use rustix::io::Errno;
 
 use super::{Inspect, Modify};
 use crate::message::{ChildDefaults, Level, Request};
-use crate::{Caller, Context, Error, Map, Result, bail};
+use crate::{Caller, Context, Error, Map, Result, Value, bail};
 
 impl Inspect<'_> {
     pub fn caller(&self) -> Caller {
@@ -87,6 +87,16 @@ impl Inspect<'_> {
     /// The other running and waiting jobs, each as its publish with `pid`.
     pub fn other_jobs(&self) -> Result<Vec<Map>> {
         self.ask(Request::Jobs)
+    }
+
+    /// One of [`Inspect::other_jobs`].
+    pub fn find_job(&self, jid: &str) -> Result<Option<Map>> {
+        self.ask(Request::FindJob { jid: jid.into() })
+    }
+
+    /// The answer of the running agent's scheduler, or `None` if no agent is running.
+    pub fn ask_scheduler(&self, action: &str, fields: Map) -> Result<Option<Value>> {
+        self.ask(Request::Schedule { action: action.into(), fields })
     }
 
     /// What `pinch status` shows.

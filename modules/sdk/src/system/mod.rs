@@ -2,6 +2,7 @@
 
 mod facts;
 mod job;
+mod stores;
 
 use std::cell::Cell;
 use std::ops::Deref;
@@ -114,6 +115,8 @@ impl<'a> Modify<'a> {
 
     /// Writes a file atomically. It keeps its owner and mode, and a new one is world-readable.
     pub fn replace_file(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
-        fs::replace(path.as_ref(), content.as_ref(), 0o644)
+        let path = path.as_ref();
+        self.will_stage(path.canonicalize().as_deref().unwrap_or(path));
+        fs::replace(path, content.as_ref(), 0o644)
     }
 }

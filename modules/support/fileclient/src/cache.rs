@@ -16,7 +16,13 @@ use crate::source::Address;
 const LONGEST_NAME: usize = 255;
 
 pub fn place_of(sys: &Inspect, name: &Name) -> Result<PathBuf> {
-    Ok(sys.option::<PathBuf>("cachedir")?.join("files").join(&name.saltenv).join(&name.path))
+    reserve(sys, Path::new("files").join(&name.saltenv).join(&name.path))
+}
+
+/// Whoever asks for a place is about to use it, so it is kept from the collector.
+fn reserve(sys: &Inspect, inside: PathBuf) -> Result<PathBuf> {
+    let place = sys.option::<PathBuf>("cachedir")?.join(inside);
+    sys.keep(&place).map(|()| place)
 }
 
 pub fn place_of_download(sys: &Inspect, address: &Address, saltenv: &str) -> Result<PathBuf> {
@@ -33,7 +39,7 @@ pub fn place_of_download(sys: &Inspect, address: &Address, saltenv: &str) -> Res
     let folder = format!("{saltenv}/{host}");
     match name::normalize(&file) {
         Some(file) if !file.is_empty() && name::stays_inside(&folder) => {
-            Ok(sys.option::<PathBuf>("cachedir")?.join("extrn_files").join(folder).join(file))
+            reserve(sys, Path::new("extrn_files").join(folder).join(file))
         }
         _ => bail!("{address} in saltenv '{saltenv}' has no place inside the cache"),
     }
@@ -67,6 +73,7 @@ impl Partial {
     pub fn open(sys: &Inspect, place: &Path, version: &str) -> Result<Self> {
         let tag = digest::sha256(&format!("{}\0{version}", place.display()));
         let path = place.with_file_name(format!("{TEMPORARY_PREFIX}{}", &tag[..32]));
+        sys.keep(&path)?;
         let writing = || format!("cannot write {}", place.display());
         make_room(&sys.option::<PathBuf>("cachedir")?, place).with_context(writing)?;
         loop {
