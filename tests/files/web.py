@@ -1,6 +1,7 @@
 """A web server on loopback, which is also a proxy for itself."""
 
 import contextlib
+import json
 import socket
 import ssl
 import subprocess
@@ -10,7 +11,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from harness import DEADLINE
 
@@ -72,6 +73,8 @@ class _Handler(BaseHTTPRequestHandler):
             "/loop": lambda: self.answer(307, Location="/loop"),
             "/cut": self.cut_at_first,
             "/stall": self.stall,
+            "/echo": self.echo,
+            "/say": lambda: self.say(**dict(parse_qsl(url.query, encoding="latin-1"))),
         }
         if url.path in routes:
             routes[url.path]()
@@ -79,6 +82,17 @@ class _Handler(BaseHTTPRequestHandler):
             self.answer(304)
         else:
             self.answer(200, BODY, ETag=ETAG, Content_Type="text/plain")
+
+    do_POST = do_PUT = do_DELETE = do_GET
+
+    def echo(self) -> None:
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode()
+        headers = [self.headers[name] for name in ("Authorization", "Content-Type", "X-Pump")]
+        seen = json.dumps([self.command, self.path, body, *headers])
+        self.answer(200, seen.encode(), Content_Type="application/json")
+
+    def say(self, body: str, kind: str) -> None:
+        self.answer(200, body.encode("latin-1"), Content_Type=kind, x_pump="on")
 
     def cut_at_first(self) -> None:
         if wanted := self.headers["Range"]:

@@ -36,6 +36,7 @@ pub fn agent(sys: &Inspect, verify_ssl: bool) -> Result<Agent> {
         .proxy(proxy::configured(sys)?)
         .user_agent(concat!("Pinch/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
+        .allow_non_standard_methods(true)
         .max_redirects(MAX_REDIRECTS)
         .redirect_auth_headers(RedirectAuthHeaders::SameHost)
         // One request for each connection, which `proxy::Forwarding` relies on.

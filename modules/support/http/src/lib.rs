@@ -1,7 +1,8 @@
-//! HTTP and HTTPS for the file client.
+//! HTTP and HTTPS for the file client and `http.query`.
 #![forbid(unsafe_code)]
 
 mod client;
+mod exchange;
 mod proxy;
 mod target;
 
@@ -9,6 +10,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Read};
 use std::path::PathBuf;
 
+use exchange::request;
 use pinch_sdk::prelude::*;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
@@ -16,7 +18,7 @@ use target::Target;
 use ureq::http::{Response, StatusCode};
 use ureq::{Agent, Body};
 
-pinch_sdk::module! { support "http": [download] }
+pinch_sdk::module! { support "http": [download, request] }
 
 /// Fills a file with the body of a successful answer, and gives `{status, reason, etag}`. If the
 /// file has content, only the rest is asked for. Errors never quote the URL.

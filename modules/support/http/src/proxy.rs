@@ -63,7 +63,7 @@ impl Connector for Forwarding {
         let header = proxy.username().map(|user| {
             format!("Proxy-Authorization: {}\r\n", basic(user, proxy.password().unwrap_or("")))
         });
-        let pending = Some((format!("GET http://{server}"), header.unwrap_or_default()));
+        let pending = Some((format!(" http://{server}"), header.unwrap_or_default()));
         Ok(Some(Box::new(Forwarded { inner, pending })))
     }
 }
@@ -72,7 +72,7 @@ impl Connector for Forwarding {
 #[derive(Debug)]
 struct Forwarded {
     inner: Box<dyn Transport>,
-    /// The start of the request line, and a header to follow it, until they are sent.
+    /// What follows the method, and a header for the proxy, until they are sent.
     pending: Option<(String, String)>,
 }
 
@@ -87,7 +87,7 @@ impl Transport for Forwarded {
         };
         let output = self.inner.buffers().output();
         let head = String::from_utf8_lossy(&output[..amount]);
-        let head = head.replacen("GET ", &start, 1).replacen("\r\n", &format!("\r\n{header}"), 1);
+        let head = head.replacen(" ", &start, 1).replacen("\r\n", &format!("\r\n{header}"), 1);
         let room = output.get_mut(..head.len()).ok_or(ureq::Error::BadUri("too long".into()))?;
         room.copy_from_slice(head.as_bytes());
         self.inner.transmit_output(head.len(), timeout)
