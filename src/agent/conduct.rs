@@ -12,8 +12,8 @@ use crate::stores;
 pub async fn run(minion: &'static Minion, job: Arc<Job>, is_urgent: bool) {
     announce_start(minion, &job).await;
     let work = move |session: &Session| {
-        // Pillar may declare a blackout.
-        if !is_urgent {
+        // Pillar may declare a blackout. The scheduler has waited for it as long as it should.
+        if !is_urgent && session.job.own.is_none() {
             minion.pillar.await_first(minion);
         }
         let fields = job::execute(session);

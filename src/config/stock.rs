@@ -76,7 +76,7 @@ fn verdict(config: &Config, name: &str, value: &Value) -> Verdict {
         _ if table::find(name).is_some() => Verdict::Usual,
         "transport" if matches!(value.as_str(), Some("zeromq" | "detect")) => Verdict::Fine,
         "transport" if config.uses_master() => Verdict::Refuse("Pinch speaks only zeromq"),
-        "rejected_retry" if value.is_truthy() => Verdict::Fine,
+        "rejected_retry" | "scheduler_before_connect" if value.is_truthy() => Verdict::Fine,
         "sudo_user" | "module_executors" | "ssl" | "fips_mode" if !value.is_truthy() => {
             Verdict::Fine
         }

@@ -70,10 +70,6 @@ master_uri_format: default
 max_event_size: 1048576
 metadata_server_grains:
 metrics:
-mine_enabled: true
-mine_functions:
-mine_interval: 60
-mine_return_job: false
 minion_jid_queue_hwm: 100
 minion_memory_headroom:
 minion_memory_max:
@@ -120,9 +116,7 @@ roots_update_interval: 60
 s3fs_update_interval: 60
 salt_cp_chunk_size: 65536
 saltpip_*:
-schedule: {}
 scheduler_before_connect: false
-sls_list: []
 snapper_states: false
 snapper_states_config: root
 sock_pool_size: 1
@@ -131,7 +125,6 @@ source_publish_port: 0
 source_ret_port: 0
 ssh_merge_pillar: true
 ssl: null
-startup_states: ''
 state_aggregate: false
 state_compress_ids:
 state_max_parallel: 0
@@ -146,7 +139,6 @@ tcp_pub_port: 4510
 tcp_pull_port: 4511
 tcp_reconnect_backoff: 1
 thorium*:
-top_file: ''
 tracing:
 transport: zeromq
 unique_jid: false

@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
-use pinch_sdk::{Context, Map, Result, Value, map};
+use pinch_sdk::{Context, Map, Result, Value, list, map};
 
 use super::local_pillar;
 use crate::link::Link;
 use crate::minion::{Minion, Mode};
 use crate::sync::Lock;
 use crate::worker;
+
+/// As an error in an otherwise empty pillar, this stops a state run, and not a mere look-up.
+const NO_MASTER_YET: &str =
+    "There is no pillar, as the master has not been reached since the start";
 
 #[derive(Default)]
 pub struct Pillar {
@@ -27,6 +31,9 @@ impl Pillar {
         if let Some(pillar) = self.peek() {
             return Ok(pillar);
         }
+        if Self::awaits_master(minion) {
+            return Ok(Arc::new(map! { "_errors" => list![NO_MASTER_YET] }));
+        }
         let _turn = self.fetching.lock();
         self.peek().map_or_else(|| self.fetch(minion, Map::new()), Ok)
     }
@@ -36,12 +43,27 @@ impl Pillar {
         self.current.lock().clone()?.ok()
     }
 
+    /// Whether a fetch has succeeded since the start.
+    pub fn is_fetched(&self) -> bool {
+        self.peek().is_some()
+    }
+
+    pub fn was_tried(&self) -> bool {
+        self.current.lock().is_some()
+    }
+
+    /// An agent's link keeps trying by itself, so a scheduled job need make no tries of its own.
+    fn awaits_master(minion: &Minion) -> bool {
+        let is_in =
+            |link: &Link| matches!(link.status().get_str("state"), Some("signed in" | "connected"));
+        minion.mode == Mode::Agent && minion.link.as_ref().is_some_and(|link| !is_in(link))
+    }
+
     /// Blocks until there has been one attempt at a fetch, whatever came of it.
     pub fn await_first(&self, minion: &'static Minion) {
-        let untried = || self.current.lock().is_none();
-        if untried() {
+        if !self.was_tried() {
             let _turn = self.fetching.lock();
-            if untried() {
+            if !self.was_tried() {
                 self.fetch_or_log(minion);
             }
         }
@@ -63,7 +85,7 @@ impl Pillar {
             return;
         }
         let _turn = self.fetching.lock();
-        if self.current.lock().is_some() {
+        if self.was_tried() {
             self.fetch_or_log(minion);
         }
     }
@@ -79,6 +101,7 @@ impl Pillar {
         if fetched.is_ok() || self.peek().is_none() {
             *self.current.lock() = Some(fetched.clone());
         }
+        minion.scheduler.follow_pillar();
         fetched
     }
 

@@ -4,8 +4,8 @@ use pinch_sdk::message::{Call, Intent, Role};
 use pinch_sdk::{Args, Caller, Error, ErrorKind, Map, Result, Value, map, msgpack};
 
 use super::Session;
-use crate::arguments;
 use crate::loader::Index;
+use crate::{arguments, schedule};
 
 /// The most bytes of arguments that the return of a job that was not run repeats.
 const ECHOED_ARGUMENTS_LIMIT: usize = 1 << 10;
@@ -18,7 +18,9 @@ pub struct Outcome {
 
 /// An unknown name that starts some known ones is answered with their documentation.
 pub fn call_for_operator(session: &Session, name: &str, args: Args) -> Result<Outcome> {
-    let (role, caller, intent) = (Role::Function, Caller::Operator, Intent::Modify);
+    let is_exempt = schedule::is_exempt_from_whitelist(&session.job, name);
+    let caller = if is_exempt { Caller::Module } else { Caller::Operator };
+    let (role, intent) = (Role::Function, Intent::Modify);
     let index = session.minion.loader.index();
     let address = match index.resolve(role, name, caller) {
         Ok(address) => address,
@@ -97,7 +99,10 @@ pub fn failure(mut publish: Map, error: &Error) -> Map {
 }
 
 fn run_one(session: &Session, publish: &Map, name: &str, arg: Vec<Value>) -> Outcome {
-    let (positional, keywords) = arguments::from_publish(arg);
+    let (positional, keywords) = match session.job.own {
+        Some(_) => schedule::split_arguments(arg),
+        None => arguments::from_publish(arg),
+    };
     let outcome = check_executors(publish)
         .and_then(|()| check_blackout(session, name))
         .and_then(|()| call_for_operator(session, name, Args::new(positional, keywords)));
