@@ -153,6 +153,8 @@ def test_an_error_is_logged_with_file_and_line(make_minion):
     assert "undefined_name" not in pillar["_errors"][0]
     minion.configure(pillar_safe_render_error=False)
     assert "undefined_name" in call(minion, "pillar.raw")[0]["_errors"][0]
+    minion.pillar_roots.write("bad.sls", "a: 1\nb: é".encode("latin-1"))
+    assert "bad.sls, line 2: the file is not UTF-8" in call(minion, "pillar.raw")[1]
 
 
 def test_an_override_and_a_state_run(make_oracle):

@@ -17,6 +17,8 @@ BLOCKS = "#!jinja\n  {% if true %}\n  a {{ 1 }} [[ 2 ]]\n  {% endif %}\n"
         '#!json\n{"a": "{{ kept }}"}',
         '#!jinja|json\n{"a": {{ given }}}',
         "#!jinja\r\na\r\n{{ given }}\r\n",
+        "#!jinja|yaml\ra: {{ given }}\rb: 1\r",
+        "\ufeffa: {{ given }}",
         "#!/bin/sh\na: {{ given }}",
         "{# nothing #}\n",
         "#!json\n",
@@ -82,6 +84,7 @@ def test_a_disallowed_renderer_is_skipped(make_oracle):
         ("{{ salt.test.no() }}", "'salt.test' has no attribute 'no'", 1, "{{ salt.test.no() }}"),
         ("a: 1\r\n{{ 'b: c: d' }}\r\n", "Invalid YAML", 2, "b: c: d"),
         ("{% for x in 'aa' %}{{ x }}: 1\n{% endfor %}", "onflicting ID", 2, "a: 1"),
+        ("a:\n\tb: 1\n", "not tabs", 2, "\tb: 1"),
         ('#!json\n{"a":\n nope}', "Invalid JSON", 3, " nope}"),
     ],
 )
@@ -100,6 +103,19 @@ def test_a_renderer_that_pinch_lacks_is_refused_before_anything_runs(pair, tmp_p
     outcome = pair.pinch("slsutil.renderer", pair.file_roots.write("file.sls", text))
     assert f"file.sls needs the renderer {cause}" in outcome.stderr
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_byte_order_mark_does_not_hide_the_shebang(pair):
+    path = pair.file_roots.write("file.sls", "\ufeff#!yaml\na: '{{ 1 }}'")
+    assert pair.pinch("slsutil.renderer", path).value == {"a": "{{ 1 }}"}
+
+
+def test_a_no_break_space_after_a_key_gets_a_warning(pair):
+    path = pair.file_roots.write("file.sls", "- text: 'Prix:\xa0 3'\n- match:\xa0grain\n")
+    assert (
+        f"Line 2 of {path} as rendered has a no-break"
+        in pair.pinch("slsutil.renderer", path).stderr
+    )
 
 
 def test_the_text_renderer_changes_nothing(pair):

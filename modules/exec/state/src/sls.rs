@@ -107,7 +107,6 @@ impl<'a> Library<'a> {
         saltenv: &str,
         sls: &str,
     ) -> Result<Result<Value>> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         if text.trim().is_empty() {
             return Ok(Ok(Value::Null));
         }

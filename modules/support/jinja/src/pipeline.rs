@@ -14,6 +14,10 @@ enum Renderer {
 }
 
 pub fn run(sys: &Inspect, mut source: Source, default: &str) -> Result<Value> {
+    // It would hide a `#!` line.
+    if let Some(text) = source.text.strip_prefix('\u{feff}') {
+        source.text = text.into();
+    }
     if source.text.trim().is_empty() {
         return Ok(Map::new().into());
     }
@@ -28,7 +32,7 @@ pub fn run(sys: &Inspect, mut source: Source, default: &str) -> Result<Value> {
                 source.text = source.render(sys, for_sls)?;
                 name = format!("{} as rendered", source.name());
             }
-            Renderer::Yaml => return yaml(&source.text, &name),
+            Renderer::Yaml => return yaml(sys, &source.text, &name),
             Renderer::Json => return json(&source.text, &name),
         }
     }
@@ -38,7 +42,7 @@ pub fn run(sys: &Inspect, mut source: Source, default: &str) -> Result<Value> {
 }
 
 fn renderers(sys: &Inspect, source: &Source, default: &str) -> Result<Vec<Renderer>> {
-    let shebang = source.text.lines().next().and_then(|line| line.strip_prefix("#!"));
+    let shebang = source.text.split(['\n', '\r']).next().and_then(|line| line.strip_prefix("#!"));
     let pipe = match shebang.filter(|pipe| !pipe.starts_with('/')).unwrap_or(default).trim() {
         "yaml_jinja" => "jinja|yaml",
         "json_jinja" => "jinja|json",
@@ -80,16 +84,35 @@ fn failure(format: &str, cause: &str, line: usize, text: &str, name: &str) -> Er
     ))
 }
 
-fn yaml(text: &str, name: &str) -> Result<Value> {
-    let value = pinch_yaml::load(text)
-        .map_err(|error| failure("YAML", &error.message, error.line, text, name))?;
+/// Text pasted from a web page can have one. YAML then reads key and value as one string.
+fn has_no_break_space_after_key(line: &str) -> bool {
+    let is_key = |key: &str| key.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    line.trim_start_matches([' ', '-']).split_once(":\u{a0}").is_some_and(|(key, _)| is_key(key))
+}
+
+fn yaml(sys: &Inspect, text: &str, name: &str) -> Result<Value> {
+    if let Some(index) = text.lines().position(has_no_break_space_after_key) {
+        sys.warn(format!(
+            "Line {} of {name} has a no-break space after a colon, where YAML needs a plain one",
+            index + 1
+        ));
+    }
+    let value = pinch_yaml::load(text).map_err(|error| {
+        let line = text.lines().nth(error.line.saturating_sub(1)).unwrap_or_default();
+        let is_tabbed = line.trim_start_matches(' ').starts_with('\t');
+        let hint = if is_tabbed { " (indent with spaces, not tabs)" } else { "" };
+        failure("YAML", &(error.message + hint), error.line, text, name)
+    })?;
     Ok(if value.is_truthy() { value } else { Map::new().into() })
 }
 
 fn json(text: &str, name: &str) -> Result<Value> {
     // The line break stays, so that lines keep their numbers.
-    let body =
-        if text.starts_with("#!") { &text[text.find('\n').unwrap_or(text.len())..] } else { text };
+    let body = if text.starts_with("#!") {
+        &text[text.find(['\n', '\r']).unwrap_or(text.len())..]
+    } else {
+        text
+    };
     if body.trim().is_empty() {
         return Ok(Map::new().into());
     }

@@ -1,6 +1,6 @@
 //! The files under `pillar_roots`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pinch_sdk::message::Tree;
 use pinch_sdk::prelude::*;
@@ -68,8 +68,16 @@ impl<'a> Files<'a> {
     pub fn render(&self, file: &File, saltenv: &str, sls: &str, defaults: &Map) -> Result<Value> {
         let mut context = map! { "tplpath" => file.local.as_path() };
         context.extend(defaults);
-        let (text, default) =
-            (self.sys.read_text(&file.local)?, self.sys.option::<Value>("renderer")?);
+        let (text, default) = (read(&file.local)?, self.sys.option::<Value>("renderer")?);
         self.sys.support("render.data", list![text, &file.path, saltenv, sls, context, default])
     }
+}
+
+fn read(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    String::from_utf8(bytes).map_err(|error| {
+        let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = good.split(|byte| *byte == b'\n').count();
+        Error::failed(format!("{}, line {line}: the file is not UTF-8", path.display()))
+    })
 }
