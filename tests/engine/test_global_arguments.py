@@ -17,6 +17,8 @@ CONDITIONS = [
     {"onlyif": [{"fun": "test.echo", "args": [""]}]},
     {"onlyif": [{"fun": "test.echo", "text": "x"}]},
     {"onlyif": [{"fun": "test.arg", "a": {"b": 0}, "get_return": "kwargs:a:b"}]},
+    {"onlyif": "test $(id -un) = nobody", "runas": "nobody", "cwd": "/", "shell": "/bin/sh"},
+    {"onlyif": "test $(umask) = 0057", "umask": "057"},
     {"onlyif": False},
     {"unless": "true"},
     {"unless": "false"},

@@ -142,6 +142,27 @@ CASES = {
     "touch_makedirs": case({}, touch("$D/a/f", makedirs=True)),
     "touch_no_parent": case({}, touch("$D/a/f")),
 }
+CREATING = {
+    "directory": {},
+    "recurse": {"source": "salt://app"},
+    "symlink": {"target": "$D/g"},
+    "copy": {"source": "$D/g"},
+    "rename": {"source": "$D/g"},
+    "touch": {},
+    "append": {"text": "a"},
+    "prepend": {"text": "a"},
+    "serialize": {"dataset": {"a": 1}},
+    "managed": {"source": "salt://app/run"},
+}
+CASES |= {
+    f"{function}_umask_{umask}": case(
+        SOURCE,
+        state(function, "$D/a/f", umask=umask, **arguments, makedirs=True),
+        touch("$D/next"),
+    )
+    for function, arguments in CREATING.items()
+    for umask in ("077", "002")
+}
 
 
 @pytest.fixture(scope="module")

@@ -118,6 +118,19 @@ def test_apt_outlives_the_unit_that_started_it(machine, oracle):
     wait_for(lambda: machine.sh(PACKAGES) == "slow 1.0 install ok installed", "dpkg to finish")
 
 
+def test_apt_outlives_a_killed_job(machine, master, make_minion):
+    minion = make_minion(master, machine=machine).start()
+    machine.sh("touch /run/wait")
+    job = minion.publish("state.single", "pkg.installed", "slow", refresh=False)
+    wait_for(machine.path("/run/slow").exists, "the package's script")
+    minion.run("saltutil.kill_job", job.jid)
+    assert "killed" in job.wait().value
+    assert minion.run("state.running") == []
+    assert "half-configured" in machine.sh("dpkg --status slow")
+    machine.sh("rm /run/wait")
+    wait_for(lambda: machine.sh(PACKAGES) == "slow 1.0 install ok installed", "dpkg to finish")
+
+
 def test_apt_runs_without_a_scope_if_told_to_or_if_there_is_none(machine, oracle):
     oracle.pinch_minion.configure(**{"systemd.scope": False})
     assert oracle.pinch("pkg.install", "slow").status == 0
