@@ -19,7 +19,7 @@ use smol::{Async, Timer};
 
 use crate::config::Config;
 use crate::minion::Minion;
-use crate::{runtime, schedule, stores, worker};
+use crate::{process, runtime, schedule, stores, worker};
 
 const VERSION: u32 = 1;
 const SOCKET: &str = "control";
@@ -179,9 +179,8 @@ async fn converse(minion: &'static Minion, stream: Async<UnixStream>) {
 }
 
 async fn read_order(stream: &Async<UnixStream>) -> Result<Order> {
-    let peer =
-        rustix::net::sockopt::socket_peercred(stream).context("cannot identify the caller")?;
-    if peer.uid != rustix::process::geteuid() && !peer.uid.is_root() {
+    let caller = process::user_of_peer(stream).context("cannot identify the caller")?;
+    if caller != 0 && caller != rustix::process::geteuid().as_raw() {
         bail!("only the agent's own user may use its control socket");
     }
     let mut bytes = Vec::new();

@@ -46,6 +46,15 @@ pub async fn run<T: Send + 'static>(
     outcome
 }
 
+/// Gives back what the executor's thread has freed. glibc keeps seven blocks of each of 64 sizes
+/// for the thread that freed them, and after a burst each holds on to a page. A thread that ends
+/// keeps none, so one is handed them all.
+pub async fn tidy_heap() {
+    let sizes = (0..64).flat_map(|class| [(3 + 2 * class) * size_of::<usize>(); 7]);
+    let blocks: Vec<Vec<u8>> = sizes.map(Vec::with_capacity).collect();
+    let _only_memory_is_at_stake = run("tidy", move || drop(std::hint::black_box(blocks))).await;
+}
+
 /// Has the executor run `work`, and blocks until it is done. Not for the executor's own thread.
 pub fn wait_for<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> T {
     smol::future::block_on(runtime::spawn(work))

@@ -11,7 +11,7 @@ use smol::{Task, Timer};
 
 use super::lock;
 use super::zmq::Requester;
-use crate::{process, runtime};
+use crate::{runtime, worker};
 
 /// An idle connection costs memory and heartbeats, and a NAT may forget it unnoticed.
 const LINGER: Duration = Duration::from_secs(10);
@@ -84,5 +84,5 @@ impl Pool {
 /// A connection's buffer is as large as its largest request, and the crate frees it a moment later.
 async fn give_back_buffers() {
     Timer::after(Duration::from_millis(100)).await;
-    process::trim_heap();
+    worker::tidy_heap().await;
 }

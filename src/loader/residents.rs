@@ -99,6 +99,8 @@ impl Residents {
                 if let Err(error) = worker::run("unload", || self.unload_expired()).await {
                     log::error!("Cannot unload modules: {error}");
                     Timer::after(Duration::from_secs(5)).await;
+                } else if self.mapped.lock().is_empty() {
+                    worker::tidy_heap().await;
                 }
                 continue;
             }

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from harness import Minion, PinchMinion
+from harness import Minion, PinchMinion, wait_for
 from harness.programs import target_dir
 
 PROBE = target_dir() / "debug/libpinch_fixture_probe.so"
@@ -41,6 +41,22 @@ def ask(minion: PinchMinion, command: str) -> Any:
     done = minion.cli(command, "--out=json")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)["local"]
+
+
+def wait_for_jobs(minion: PinchMinion, running: int, waiting: int) -> None:
+    wanted = {"running": running, "waiting": waiting}
+    wait_for(lambda: ask(minion, "status")["jobs"] == wanted, f"the jobs to be {wanted}")
+
+
+def wait_until_listening(minion: PinchMinion) -> PinchMinion:
+    """For an agent that has no master to announce its start to."""
+    wait_for(lambda: minion.cli("status").returncode == 0, "the agent to listen")
+    return minion
+
+
+def blocked_on(gate: Path) -> str:
+    """A command that ends once the file exists."""
+    return f"until [ -e {gate} ]; do sleep 0.1; done"
 
 
 def call(minion: Minion, *words: str) -> Any:

@@ -3,17 +3,8 @@
 import stat
 from pathlib import Path
 
-from agent.support import ask, call, usage
+from agent.support import ask, blocked_on, call, usage, wait_for_jobs
 from harness import wait_for
-
-
-def wait_for_jobs(minion, running, waiting):
-    wanted = {"running": running, "waiting": waiting}
-    wait_for(lambda: ask(minion, "status")["jobs"] == wanted, f"the jobs to be {wanted}")
-
-
-def blocked_on(gate):
-    return f"until [ -e {gate} ]; do sleep 0.1; done"
 
 
 def test_status_is_the_same_from_the_device_and_from_the_master(minion):

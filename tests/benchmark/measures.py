@@ -16,6 +16,7 @@ class Bench:
     settle: float
     window: float
     pings: int
+    burst: int
 
     def each(self, measure: Callable[[Minion], float]) -> dict[str, float]:
         return {name: measure(minion) for name, minion in self.minions.items()}
@@ -72,5 +73,18 @@ def ping_cost(bench: Bench) -> Iterator[Row]:
     yield Row("CPU for one test.ping, ms", bench.each(milliseconds), decimals=2)
 
 
+def burst(bench: Bench) -> Iterator[Row]:
+    """Memory for a burst of sleeping jobs."""
+
+    def peak_kib(minion: Minion) -> float:
+        since = minion.master.events.mark()
+        with usage.Peak(lambda: usage.memory_kib(minion.process)) as peak:
+            calls = [("test.sleep", [bench.window / 3])] * bench.burst
+            minion.master.events.await_returns(minion.master.publish_many(minion.id, calls), since)
+        return peak.values["Pss"]
+
+    yield Row(f"Peak PSS in a burst of {bench.burst} sleeping jobs, KiB", bench.each(peak_kib))
+
+
 #: In running order: the idle measures come before any that gives the minions work.
-MEASURES: list[Callable[[Bench], Iterator[Row]]] = [idle_footprint, idle_wake_ups, ping_cost]
+MEASURES: list[Callable[[Bench], Iterator[Row]]] = [idle_footprint, idle_wake_ups, ping_cost, burst]

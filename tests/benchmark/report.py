@@ -22,10 +22,10 @@ def machine() -> str:
     )
 
 
-def table(rows: Sequence[Row]) -> str:
-    """A column for each minion, then one for each peer's ratio to the first minion."""
+def table(rows: Sequence[Row], title: str = "Measure") -> str:
+    """A column for each value, then one for the ratio of each later value to the first."""
     ours, *peers = rows[0].values
-    lines = [["Measure", ours, *peers, *(f"{peer} / {ours}" for peer in peers)]]
+    lines = [[title, ours, *peers, *(f"{peer} / {ours}" for peer in peers)]]
     for row in rows:
         figures = [f"{value:,.{row.decimals}f}" for value in row.values.values()]
         ratios = [_ratio(row.values[peer], row.values[ours]) for peer in peers]
@@ -39,4 +39,4 @@ def table(rows: Sequence[Row]) -> str:
 
 
 def _ratio(theirs: float, ours: float) -> str:
-    return f"{theirs / ours:,.1f}" if ours else "-"
+    return f"{theirs / ours:,.{1 if theirs > 2 * ours else 2}f}" if ours else "-"

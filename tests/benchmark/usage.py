@@ -1,8 +1,11 @@
 """What a process and its descendants use, as the kernel counts it."""
 
+import threading
 import time
 from collections import Counter
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Self
 
 import psutil
 
@@ -11,12 +14,41 @@ from harness import Process
 
 def memory_kib(process: Process) -> Counter[str]:
     """The fields of `smaps_rollup` (`Rss`, `Pss`...), summed."""
-    total: Counter[str] = Counter()
-    for member in living(process):
-        for line in Path(f"/proc/{member.pid}/smaps_rollup").read_text().splitlines()[1:]:
-            name, amount, _unit = line.split()
-            total[name.removesuffix(":")] += int(amount)
-    return total
+    return sum(map(own_memory_kib, process.family()), Counter())
+
+
+def own_memory_kib(process: psutil.Process) -> Counter[str]:
+    """Nothing for a process that has ended."""
+    try:
+        lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()[1:]
+    except OSError:
+        return Counter()
+    return Counter({line.split(":")[0]: int(line.split()[1]) for line in lines})
+
+
+class Peak:
+    """The highest value of each figure while its `with` lasts, read ten times a second."""
+
+    def __init__(self, read: Callable[[], Mapping[str, float]]) -> None:
+        self.values: dict[str, float] = {}
+        self._read = read
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._watch)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        while True:
+            for name, value in self._read().items():
+                self.values[name] = max(value, self.values.get(name, 0))
+            if self._done.wait(0.1):
+                return
 
 
 def living(process: Process) -> list[psutil.Process]:

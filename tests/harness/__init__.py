@@ -1,5 +1,6 @@
 """Real Salt masters, stock minions and Pinch agents on loopback. See docs/testing.md."""
 
+from harness.cgroup import Cgroup
 from harness.debian import build_deb
 from harness.events import Event, Job, Return
 from harness.keys import KeyPair
@@ -18,6 +19,7 @@ __all__ = [
     "LATEST",
     "PROJECT",
     "SERIES",
+    "Cgroup",
     "Event",
     "Job",
     "KeyPair",

@@ -1,7 +1,7 @@
 """A master's event bus, and the jobs and returns that are seen on it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
@@ -27,6 +27,11 @@ class Events:
             self._events.append(event)
             self._changed.notify_all()
 
+    def clear(self) -> None:
+        """Forgets every event, which spoils every mark."""
+        with self._changed:
+            self._events.clear()
+
     def mark(self) -> int:
         """The present moment, to pass as `since`."""
         return len(self._events)
@@ -34,6 +39,20 @@ class Events:
     def matching(self, tag: str, since: int = 0) -> list[Event]:
         """The events that have arrived so far."""
         return [event for event in self._events[since:] if fnmatchcase(event.tag, tag)]
+
+    def await_returns(self, jids: Collection[str], since: int) -> list["Return"]:
+        """The returns of many jobs as they came, repeated ones too. Fails once none is coming."""
+        wanted, missing, found = set(jids), set(jids), []
+        with self._changed:
+            while missing:
+                if since == self.mark() and not self._changed.wait(DEADLINE):
+                    raise TimeoutError(f"{len(missing)} of {len(wanted)} jobs did not return")
+                for event in self.matching("salt/job/*/ret/*", since):
+                    if event.data["jid"] in wanted:
+                        missing.discard(event.data["jid"])
+                        found.append(Return.from_event(event))
+                since = self.mark()
+        return found
 
     def find(
         self,

@@ -84,7 +84,7 @@ def new_cgroup() -> Path:
     for old in (top / own).glob("pinch-machine-*"):
         # Left by tests that were killed.
         if not Path("/proc", old.name.split("-")[2]).exists():
-            _prune(old)
+            prune_cgroup(old)
     cgroup = Path(tempfile.mkdtemp(prefix=f"pinch-machine-{os.getpid()}-", dir=top / own))
     cgroup.chmod(0o755)
     for name in (".", "cgroup.procs", "cgroup.threads", "cgroup.subtree_control"):
@@ -95,10 +95,10 @@ def new_cgroup() -> Path:
 def remove_cgroup(cgroup: Path) -> None:
     """Ends its processes, and removes it with all below it."""
     (cgroup / "cgroup.kill").write_text("1")
-    wait_for(lambda: _prune(cgroup), f"{cgroup} to empty", interval=0.02)
+    wait_for(lambda: prune_cgroup(cgroup), f"{cgroup} to empty", interval=0.02)
 
 
-def _prune(cgroup: Path) -> bool:
+def prune_cgroup(cgroup: Path) -> bool:
     for folder, _, _ in os.walk(cgroup, topdown=False):
         with contextlib.suppress(OSError):
             Path(folder).rmdir()

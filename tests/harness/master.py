@@ -1,5 +1,6 @@
 """An unmodified salt-master on loopback."""
 
+import functools
 import shutil
 import socket
 import subprocess
@@ -116,6 +117,13 @@ class Master(Node):
         if not reply or not reply["jid"]:
             raise LookupError(f"{self.name} knows no minion that matches {target!r}")
         return Job(reply["jid"], sorted(reply["minions"]), self.events, since)
+
+    def publish_many(self, minion_id: str, calls: Sequence[tuple[str, list[Any]]]) -> list[str]:
+        """Publishes a job for each function with its arguments, back to back. Returns the ids."""
+        # In parts, each of which ends within the deadline.
+        parts = (calls[start : start + 500] for start in range(0, len(calls), 500))
+        ask = functools.partial(self._ask, "publish_many", minion=minion_id)
+        return [jid for part in parts for jid in ask(calls=part)]
 
     def fire(self, tag: str, data: Mapping[str, Any]) -> None:
         """Puts an event on the master's bus."""

@@ -3,7 +3,7 @@
 import itertools
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -29,6 +29,7 @@ class Minion(Node, ABC):
     pillar: its pillar, on the master or in its own `pillar_roots`.
     env:    more environment variables.
     machine: a running `Machine` to run in, rather than on the host.
+    wrapper: words to put before the daemon's command, such as a `Cgroup`'s.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Minion(Node, ABC):
         pillar: Mapping[Any, Any] | None = None,
         env: Mapping[str, str] | None = None,
         machine: Machine | None = None,
+        wrapper: Sequence[str] = (),
         **options: Any,
     ) -> None:
         self.id: str = options.get("id") or f"minion-{next(_numbers)}"
@@ -47,6 +49,7 @@ class Minion(Node, ABC):
         self.env = dict(env or {})
         self.pki_dir = self.config.path / "pki/minion"
         self._master = master
+        self._wrapper = wrapper
         self._options_file = "minion.d/zz-harness.conf" if "minion" in (files or {}) else "minion"
         self.options: dict[str, Any] = {
             **self._common_options(),
@@ -107,7 +110,7 @@ class Minion(Node, ABC):
         self.kill()
         since = self._master.events.mark() if self._master else 0
         command = [*self.launcher, *self._daemon_command(), "-c", self.config.path]
-        self._process = Process(command, self._log_file, self.env)
+        self._process = Process([*self._wrapper, *command], self._log_file, self.env)
         if wait and self._master:
             tag = f"salt/minion/{self.id}/start"
             self._wait_while_running(lambda: self.master.events.find(tag, since), "its start event")

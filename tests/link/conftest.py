@@ -7,8 +7,8 @@ from typing import Any
 import pytest
 
 from harness import PinchMinion
+from harness.relay import Relay
 from link.mock_master import MockMaster
-from link.relay import Relay
 
 _HURRIED = {"acceptance_wait_time": 0.1, "recon_default": 100, "recon_max": 400}
 

@@ -31,15 +31,24 @@ class MasterClient:
     def _bus(self) -> Any:
         return salt.utils.event.get_master_event(self._opts, self._opts["sock_dir"], listen=False)
 
+    def _connect(self) -> Any:
+        uri = f"tcp://{self._opts['interface']}:{self._opts['ret_port']}"
+        return salt.channel.client.ReqChannel.factory(self._opts, crypt="clear", master_uri=uri)
+
     def ping(self, timeout: float) -> None:
         """Returns once a worker has answered."""
-        uri = f"tcp://{self._opts['interface']}:{self._opts['ret_port']}"
-        factory = salt.channel.client.ReqChannel.factory
-        with factory(self._opts, crypt="clear", master_uri=uri) as requests:
+        with self._connect() as requests:
             requests.send({"cmd": "ping"}, timeout=timeout)
 
     def publish(self, **request: Any) -> Any:
         return self._client.pub(**request)
+
+    def publish_many(self, minion: str, calls: list[tuple[str, list[Any]]]) -> list[str]:
+        """The requests of `pub`, without its new connection for each."""
+        prepare = self._client._prep_pub
+        with self._connect() as requests:
+            loads = (prepare([minion], fun, arg, "list", "", "", 60) for fun, arg in calls)
+            return [requests.send(load)["load"]["jid"] for load in loads]
 
     def key(self, action: str, **arguments: Any) -> Any:
         return dict(getattr(self._keys, action)(**arguments))

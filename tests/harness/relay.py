@@ -5,12 +5,14 @@ import socket
 import threading
 import time
 
-from harness import free_port
+from harness.ports import free_port
 
 
 class Relay:
     def __init__(self, target_port: int, bytes_per_second: int | None = None) -> None:
         self.port = free_port()
+        #: While set, it hangs up on every new connection.
+        self.refusing = False
         self._target = ("127.0.0.1", target_port)
         self._rate = bytes_per_second
         self._clients: list[socket.socket] = []
@@ -48,6 +50,9 @@ class Relay:
         with contextlib.suppress(OSError):
             while True:
                 client = self._listener.accept()[0]
+                if self.refusing:
+                    client.close()
+                    continue
                 server = socket.create_connection(self._target)
                 self._clients.append(client)
                 self._servers.append(server)
