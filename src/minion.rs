@@ -8,7 +8,7 @@ use pinch_sdk::{Error, Map, Result, Value, map};
 use crate::config::Config;
 use crate::facts::{Grains, Pillar};
 use crate::job::Jobs;
-use crate::limits::{self, Limits};
+use crate::limits::{self, Limits, RecentLimits};
 use crate::link::Link;
 use crate::loader::Loader;
 use crate::outbox::{self, Outbox, Report};
@@ -33,6 +33,7 @@ pub struct Minion {
     pub scheduler: Scheduler,
     /// `None` for a masterless minion.
     pub link: Option<Link>,
+    limits: RecentLimits,
     started: Instant,
 }
 
@@ -51,10 +52,25 @@ impl Minion {
         let link = config.uses_master().then(|| Link::new(&config)).transpose()?;
         let (grains, pillar, jobs, started) =
             (Grains::default(), Pillar::default(), Jobs::default(), Instant::now());
-        let (outbox, scheduler) = (Outbox::new(&config), Scheduler::default());
-        let minion =
-            Self { mode, config, loader, grains, pillar, jobs, outbox, scheduler, link, started };
+        let (outbox, (scheduler, limits)) = (Outbox::new(&config), Default::default());
+        let minion = Self {
+            mode,
+            config,
+            loader,
+            grains,
+            pillar,
+            jobs,
+            outbox,
+            scheduler,
+            link,
+            limits,
+            started,
+        };
         Ok(Box::leak(Box::new(minion)))
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits.get(&self.config)
     }
 
     pub fn link(&self) -> Result<&Link> {

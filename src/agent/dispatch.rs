@@ -13,7 +13,6 @@ use super::conduct;
 use super::crashes::{self, Crashes};
 use super::lane::{Bounds, Lane, Refusal};
 use crate::job::{Job, Own, Session, View};
-use crate::limits::RecentLimits;
 use crate::minion::Minion;
 use crate::sync::Lock;
 use crate::{runtime, target};
@@ -51,7 +50,6 @@ enum Stage {
 pub struct Dispatcher {
     minion: &'static Minion,
     lanes: [Lock<Lane<Arc<Job>>>; 3],
-    limits: RecentLimits,
     pub crashes: Crashes,
     closed: AtomicBool,
     /// Set from the first refusal until the queue has emptied, so that a flood is logged once.
@@ -76,9 +74,9 @@ fn stopping() -> Error {
 
 impl Dispatcher {
     pub fn new(minion: &'static Minion) -> &'static Self {
-        let (lanes, limits, closed, overflowing, recent_jids, hasher) = Default::default();
+        let (lanes, closed, overflowing, recent_jids, hasher) = Default::default();
         let crashes = Crashes::new(minion);
-        let new = Self { minion, lanes, limits, crashes, closed, overflowing, recent_jids, hasher };
+        let new = Self { minion, lanes, crashes, closed, overflowing, recent_jids, hasher };
         Box::leak(Box::new(new))
     }
 
@@ -156,7 +154,7 @@ impl Dispatcher {
             let waiting = waiting.max(1000);
             return Bounds { slots: SIDE_SLOTS, waiting, waiting_bytes: WAITING_BYTES as usize };
         }
-        let limits = self.limits.get(&self.minion.config);
+        let limits = self.minion.limits();
         if limits.under_pressure {
             self.minion.loader.residents.evict_idle();
         }

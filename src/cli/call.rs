@@ -111,7 +111,7 @@ async fn conclude(
     fields.extend(outputter.map(|outputter| ("out", outputter)));
     let shown =
         if call.metadata { call.output.show(&fields.clone().into(), &style) } else { shown };
-    job::cut_return(&mut fields);
+    job::cut_return(minion, &mut fields);
     stores::record_job(&minion.config, &fields);
     if !call.no_return_event {
         // This has the master file it under an id of its own.

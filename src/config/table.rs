@@ -21,6 +21,7 @@ pub const OPTIONS: &[(&str, Kind)] = &[
     ("cache_jobs", Flag(false)),
     ("cachedir", Path("/var/cache/salt/minion")),
     ("cmd_blacklist_glob", Unset(&Names)),
+    ("cmd_output_max_bytes", Unset(&Size(0))),
     ("cmd_safe", Flag(true)),
     ("cmd_whitelist_glob", Unset(&Names)),
     ("color", Unset(&Flag(true))),

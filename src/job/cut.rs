@@ -2,16 +2,19 @@
 
 use pinch_sdk::{Map, Value};
 
-/// Just under the default `outbox_max_bytes`, so that any return can wait for the master.
-const RETURN_LIMIT: usize = 15 << 20;
+use crate::minion::Minion;
+
+/// No limit is lower, so a smaller return need not have the limits read.
+const ALWAYS_FITS: usize = 1 << 20;
 /// Shorter texts stay whole, and items are left out instead.
 const SHORTEST_CUT: usize = 256;
 /// At least what MessagePack spends on a value beside its content.
 const OVERHEAD: usize = 9;
 
 /// Cuts the field `return` to the limit, and then adds the field `cut`.
-pub fn cut_return(fields: &mut Map) {
-    if fields.get_mut("return").is_some_and(|value| cut(value, RETURN_LIMIT)) {
+pub fn cut_return(minion: &Minion, fields: &mut Map) {
+    let large = fields.get_mut("return").filter(|value| weigh(value, usize::MAX) > ALWAYS_FITS);
+    if large.is_some_and(|value| cut(value, minion.limits().return_bytes())) {
         fields.insert("cut", true);
     }
 }

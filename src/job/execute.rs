@@ -83,7 +83,7 @@ pub fn execute(session: &Session) -> Map {
         name => single(run(name, Some(&arg))),
     };
     fields.extend(echoed(publish));
-    super::cut_return(&mut fields);
+    super::cut_return(session.minion, &mut fields);
     fields
 }
 

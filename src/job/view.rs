@@ -78,8 +78,12 @@ impl View {
     fn options(&self, minion: &Minion, key: Option<&str>) -> Arc<Map> {
         // Formulas choose how to call functions by these two names.
         let program = if minion.mode == Mode::Agent { "salt-minion" } else { "salt-call" };
-        let one = |key| {
-            if key == "__cli" { Some(Value::from(program)) } else { minion.config.option(key) }
+        let one = |key| match (key, minion.config.option(key)) {
+            ("__cli", _) => Some(Value::from(program)),
+            ("cmd_output_max_bytes", None | Some(Value::Int(0))) => {
+                Some(minion.limits().output_bytes().into())
+            }
+            (_, configured) => configured,
         };
         match key {
             Some(key) if self.options.contains_key(key) => self.options.clone(),

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use cgroup::{Cgroups, field, text};
+use pinch_sdk::process::OUTPUT_LIMIT;
 use pinch_sdk::{Map, map};
 
 use crate::config::Config;
@@ -36,6 +37,16 @@ impl Limits {
             _ => default_jobs(host_cpus(), groups.cpus(), memory_bytes),
         };
         Self { jobs, jobs_from, memory_bytes, memory_from, under_pressure }
+    }
+
+    /// What is kept of each output of a command. It is copied several times on its way out.
+    pub fn output_bytes(&self) -> usize {
+        (self.memory_bytes / 32).clamp(1 << 20, OUTPUT_LIMIT as u64) as usize
+    }
+
+    /// Under the default `outbox_max_bytes`, so that any return can wait for the master.
+    pub fn return_bytes(&self) -> usize {
+        (self.memory_bytes / 8).clamp(3 << 20, 15 << 20) as usize
     }
 
     pub fn report(&self) -> Map {

@@ -82,8 +82,16 @@ impl Courier {
         let listed = worker::run("outbox", || folder.list()).await?;
         // A folder that cannot be read must not hold up what is in memory.
         let entries = listed.inspect_err(|error| log::error!("{error}")).unwrap_or_default();
+        // Numbers start again in an empty folder.
+        if !entries.iter().any(|(number, _)| *number == self.sent_up_to) {
+            self.sent_up_to = 0;
+        }
         for (number, _) in entries {
-            if number <= self.sent_up_to || !self.outbox.owns_folder.load(Ordering::Relaxed) {
+            if !self.outbox.owns_folder.load(Ordering::Relaxed) {
+                return Ok(());
+            }
+            if number <= self.sent_up_to {
+                self.remove(number).await;
                 continue;
             }
             let Some(packed) = worker::run("outbox", move || folder.read(number)).await? else {
@@ -119,7 +127,8 @@ impl Courier {
         let in_memory = outbox.held.lock().dropped;
         if on_disk + in_memory > 0 {
             let data = map! { "count" => on_disk + in_memory };
-            Report::notice(&self.minion.config, "outbox/dropped", data).send(self.link).await?;
+            let notice = Report::notice(&self.minion.config, "outbox/dropped", data);
+            self.send(&msgpack::encode(&notice)).await?;
         }
         outbox.held.lock().dropped -= in_memory;
         if on_disk > 0
@@ -151,7 +160,9 @@ impl Courier {
             if self.sent_up_to == 0 {
                 log::warn!("{error}; what is in it will be sent again after a restart");
             }
-            self.sent_up_to = number;
+            self.sent_up_to = self.sent_up_to.max(number);
+        } else if number == self.sent_up_to {
+            self.sent_up_to = 0;
         }
     }
 }

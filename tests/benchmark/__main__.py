@@ -60,9 +60,8 @@ def main() -> None:
     # Without its job cache the master publishes faster, and a soak does not fill the disk.
     with Master(job_cache=False) as master:
         rows = compare(master.start(), arguments)
-        print(
-            f"\nMachine: {report.machine()}\nBinary:  {binary}\n\n{report.table(rows)}", flush=True
-        )
+        print(f"\nMachine: {report.machine()}\nBinary:  {binary}")
+        print(f"\n{report.table(rows)}", flush=True)
         for measure, jobs in [(load.flood, arguments.flood), (load.soak, arguments.soak)]:
             if jobs:
                 rows = list(measure(master, jobs, arguments.settle))

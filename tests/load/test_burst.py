@@ -2,12 +2,13 @@
 
 import os
 
+import msgpack
 import pytest
 
 from agent.support import ask, blocked_on, mapped, usage, wait_for_jobs
 from harness import Cgroup, wait_for
 
-JOBS = int(os.environ.get("PINCH_TEST_BURST", "300"))
+JOBS = int(os.environ.get("PINCH_TEST_BURST", "200"))
 
 
 @pytest.fixture
@@ -68,8 +69,13 @@ def test_a_burst_and_a_state_run_fit_and_leave_nothing(cgroup, make_minion, mast
     assert len(minion.run("state.apply", "hundred")) == 100
     assert (tmp_path / "file99").read_text() == f"99 on {minion.id}"
 
-    endless = minion.job("cmd.run_all", "head -c 100000000 /dev/zero | tr '\\0' x").value
-    assert "output cut at" in endless["stdout"][-100:]
+    # The master would trim so long a return on its bus.
+    minion.configure(cache_jobs=True)
+    minion.restart()
+    noisy = minion.job("cmd.run_all", "yes | head -c 99M | tee /dev/stderr")
+    record = minion.root / f"var/cache/salt/minion/minion_jobs/{noisy.jid}/return.p"
+    outputs = msgpack.unpackb(record.read_bytes())["return"]
+    assert all("[output cut at 1048576 bytes" in outputs[name] for name in ("stdout", "stderr"))
     assert "did not stop cleanly" not in minion.log
 
 

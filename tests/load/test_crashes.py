@@ -44,7 +44,10 @@ def test_a_job_that_keeps_crashing_the_agent_is_held_back(make_minion, master, t
     told = master.events.wait(f"pinch/minion/{minion.id}/held_back", since).data["data"]
     assert told == {"name": "culprit", "fun": "cmd.run", "crashes": 3}
     returns = master.events.matching(f"salt/job/*/ret/{minion.id}", since)
-    assert [each.data["retcode"] for each in returns if "schedule" in each.data] == [1, 1, 1]
+    failures = [each.data for each in returns if each.data.get("schedule") == "culprit"]
+    # One that was on its way at the next crash is sent again.
+    assert len(failures) >= 3
+    assert {each["retcode"] for each in failures} == {1}
     assert (tmp_path / "log").read_text() == "run\n" * 3
 
     minion.kill()

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import msgpack
 import psutil
 import pytest
 
@@ -90,12 +91,19 @@ def test_past_the_budget_idle_modules_go_and_jobs_wait(make_minion, master, tmp_
 
 
 @pytest.mark.slow
-def test_a_huge_return_is_cut_and_marked(single):
+def test_a_huge_return_is_cut_and_marked(single, master):
     answer = single.job("probe.lines", 4_000_000)
     assert answer.load["cut"] is True
-    assert 14 << 20 < len(answer.value) < 15 << 20
-    assert answer.value.startswith("line\n")
-    assert answer.value.endswith("more bytes were dropped]")
+
+    # The master trims what it puts on its bus, so read what it stores.
+    def stored():
+        paths = master.root.glob(f"var/cache/salt/master/jobs/*/*/{single.id}/return.p")
+        return next((path for path in paths if path.stat().st_size > 1 << 20), None)
+
+    text = msgpack.unpackb(wait_for(stored, "the stored return").read_bytes())["return"]
+    assert 14 << 20 < len(text) < 15 << 20
+    assert text.startswith("line\n")
+    assert text.endswith("more bytes were dropped]")
 
 
 def test_as_a_containers_first_process_it_reaps_orphans(make_minion, master):

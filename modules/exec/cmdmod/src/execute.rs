@@ -32,6 +32,7 @@ pub fn execute(sys: &Modify, mut options: Options) -> Result<Outcome> {
         let pid = sys.run_in_background(command).map_err(explain)?;
         return Ok(Outcome { pid, ..Outcome::default() });
     }
+    let command = command.output_limit(sys.option("cmd_output_max_bytes")?);
     report::conclude(sys, &options, &shown, sys.run(command).map_err(explain)?)
 }
 

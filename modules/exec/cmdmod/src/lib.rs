@@ -36,7 +36,7 @@ pinch_sdk::module! {
 
 /// Runs a command and returns what it printed, standard error included.
 ///
-/// The first 8 MiB are kept, and a last line says how much more there was. A command that prints
+/// Up to 8 MiB are kept, and a last line says how much more there was. A command that prints
 /// a further 1 GiB is killed.
 #[function(example = "cmd.run 'df -h | grep mmcblk' timeout=10")]
 fn run(sys: &Modify, #[arg(group)] options: Options) -> Result<String> {
