@@ -17,13 +17,24 @@ const KEYWORD_MARK: &str = "__kwarg__";
 const ERROR_RETCODE: i32 = 254;
 
 pub async fn run(minion: &'static Minion, dispatcher: &'static Dispatcher, task: Task) {
-    let Task { name, function, args: mut arg, kwargs, metadata, return_as, .. } = task;
-    arg.extend(kwargs.map(|mut kwargs| {
+    let Task { name, function, args, kwargs, metadata, return_as, .. } = task;
+    let with_keywords = |kwargs: Option<Map>| -> Value {
+        args.iter().cloned().chain(kwargs.map(Value::from)).collect()
+    };
+    let marked = |mut kwargs: Map| {
         kwargs.insert(KEYWORD_MARK, true);
-        kwargs.into()
-    }));
-    let mut publish =
-        map! { "jid" => new_jid(), "fun" => &function, "arg" => arg, "schedule" => &name };
+        kwargs
+    };
+    // What Salt's scheduler tells of a job, both while it runs and in its return.
+    let about = map! {
+        "id" => &minion.config.id,
+        "fun" => &function,
+        "fun_args" => with_keywords(kwargs.clone()),
+        "schedule" => &name,
+        "pid" => std::process::id(),
+    };
+    let mut publish = map! { "jid" => new_jid(), "arg" => with_keywords(kwargs.map(marked)) };
+    publish.extend(&about);
     publish.extend(metadata.map(|metadata| ("metadata", stamped(metadata, clock::now()))));
     let fields = dispatcher.run_own(&name, &publish).await;
     minion.scheduler.agenda.lock().ended(&name);
@@ -36,15 +47,8 @@ pub async fn run(minion: &'static Minion, dispatcher: &'static Dispatcher, task:
         fields.remove("out");
     }
     let Some(jid) = return_as else { return };
-    if let Some(Value::List(arg)) = fields.get_mut("fun_args") {
-        arg.last_mut().and_then(Value::as_map_mut).map(|kwargs| kwargs.remove(KEYWORD_MARK));
-    }
-    fields.extend(map! {
-        "jid" => jid,
-        "schedule" => &name,
-        "pid" => std::process::id(),
-        "success" => !raised,
-    });
+    fields.extend(about);
+    fields.extend(map! { "jid" => jid, "success" => !raised });
     report(minion, &name, fields).await;
 }
 

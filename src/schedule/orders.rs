@@ -1,39 +1,39 @@
 //! What the `schedule` module asks of the running agent. The module words the answers.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pinch_sdk::{Context, Map, Result, Value, bail, fs, map};
-use pinch_timetable::{Local, SAVED_FILE, Task, format_time};
-use pinch_yaml::DumpOptions;
+use pinch_timetable::{Local, SAVED_FILE, Task, format_time, saved_folder, saved_text};
 
 use super::agenda::{self, Agenda, Entry};
 use super::clock;
 use crate::config::Config;
 use crate::minion::Minion;
 
-/// Blocks.
+/// Blocks. The answer is a mapping, since `None` would read as "no agent is running".
 pub fn obey(minion: &'static Minion, action: &str, mut fields: Map) -> Result<Value> {
     let mut take = |key: &str| fields.remove(key).unwrap_or_default();
     let scheduler = &minion.scheduler;
     // The scheduler's task may not have seen the pillar that the asking job has just refreshed.
     scheduler.agenda.lock().read(minion);
     let answer = match action {
-        "list" => Ok(list(minion, &scheduler.agenda.lock()).into()),
+        "list" => Ok(list(minion, &scheduler.agenda.lock())),
         "change" => {
-            change(minion, take("entries").parse()?, take("persist").parse()?).map(Into::into)
+            change(minion, take("entries").parse()?, take("persist").parse()?).map(|()| Map::new())
         }
-        "run" => {
-            let task = Task::parse(&take("name").to_string(), &take("job").parse()?);
-            task.map(|task| scheduler.agenda.lock().ask_for(task).into())
-        }
+        "run" => Task::parse(&take("name").to_string(), &take("job").parse()?).map(|task| {
+            scheduler.agenda.lock().ask_for(task);
+            Map::new()
+        }),
         "status" => {
             let (agenda, format) = (scheduler.agenda.lock(), take("time_fmt").to_string());
-            Ok(agenda.find(&take("name").to_string()).map(|entry| status(entry, &format)).into())
+            let entry = agenda.find(&take("name").to_string());
+            Ok(entry.map(|entry| status(entry, &format)).unwrap_or_default())
         }
         _ => bail!("the scheduler has no action '{action}'"),
     };
     scheduler.changed.ring();
-    answer
+    answer.map(Value::from)
 }
 
 fn list(minion: &Minion, agenda: &Agenda) -> Map {
@@ -63,12 +63,8 @@ fn change(minion: &Minion, entries: Map, persist: bool) -> Result<()> {
 }
 
 fn save(config: &Config, own: Map) -> Result<()> {
-    let include = config.option("default_include").unwrap_or_default();
-    let include = Path::new(include.as_str().unwrap_or("minion.d/*.conf"));
-    let main: PathBuf = config.get("conf_file");
-    let folder = main.with_file_name(include.parent().unwrap_or(Path::new("")));
-    let text = pinch_yaml::dump(&map! { "schedule" => own }.into(), DumpOptions::default());
-    let file = folder.join(SAVED_FILE);
+    let folder = saved_folder(&config.get::<PathBuf>("conf_file"), &config.get("default_include"));
+    let (file, text) = (folder.join(SAVED_FILE), saved_text(own));
     if std::fs::read(&file).is_ok_and(|old| old == text.as_bytes()) {
         return Ok(());
     }
