@@ -10,7 +10,7 @@ use crate::minion::{Minion, Mode};
 use crate::sync::Lock;
 use crate::worker;
 
-/// As an error in an otherwise empty pillar, this stops a state run, and not a mere look-up.
+/// An error in an otherwise empty pillar: even `cmd.run` looks there, and must work from boot.
 const NO_MASTER_YET: &str =
     "There is no pillar, as the master has not been reached since the start";
 

@@ -69,7 +69,9 @@ STATES = {
     "added": {"schedule.present": [{"name": "state"}, {"function": "test.ping"}, {"once": FAR}]},
     "same": {"schedule.present": [{"name": "state"}, {"function": "test.ping"}, {"once": FAR}]},
     "other": {"schedule.present": [{"name": "state"}, {"function": "test.true"}, {"once": FAR}]},
-    "bad": {"schedule.present": [{"name": "echo"}, {"function": "a.b"}, {"when": "5pm"}, {"hours": 1}]},
+    "bad": {
+        "schedule.present": [{"name": "echo"}, {"function": "a.b"}, {"when": "5pm"}, {"hours": 1}]
+    },
     "off": {"schedule.disabled": [{"name": "state"}]},
     "on": {"schedule.enabled": [{"name": "state"}]},
     "gone": {"schedule.absent": [{"name": "state"}]},
@@ -170,8 +172,8 @@ def test_the_module_answers_and_saves_as_stocks_does(both, master):
     for function, args, kwargs in CALLS:
         same(function, *args, **kwargs)
     since = master.events.mark()
-    same("run_job", "job")
-    assert [first_return(it, since, schedule="job")["return"] for it in both] == ["y", "y"]
+    same("run_job", "echo")
+    assert [first_return(it, since, schedule="echo")["retcode"] for it in both] == [0, 0]
     same("delete", "echo")
     assert "saved: true" in same("list", show_all=True)
 

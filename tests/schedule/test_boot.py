@@ -48,7 +48,7 @@ def test_jobs_run_with_no_master_in_reach_but_states_do_not_run_without_pillar(
     tick = Tally(tmp_path / "tick")
     minion = make_minion(
         master_port=free_port(),
-        auth_timeout=1,
+        auth_tries=1,
         use_master_when_local=True,
         schedule={"tick": tick.job(days=1)},
         startup_states="highstate",

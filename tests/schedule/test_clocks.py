@@ -18,7 +18,15 @@ CRON = [
     *("0 0 29 2 *", "30 4 1,15 * ?", "0 12 * * * 30", "0 0 31 * *", "0 0 * * 4-7", "@yearly"),
 ]
 WHEN = [
-    *("5:00pm", "5 PM", "17:30:15", "Monday 5:00pm", "thu 12am", "Wednesday", "1 p.m. on Friday"),
+    *(
+        "5:00pm",
+        "5 PM",
+        "at 17:30:15",
+        "Monday 5:00pm",
+        "thu 12am",
+        "Wednesday",
+        "1 p.m. on Friday",
+    ),
     *("2031-02-03", "2031-02-03T04:05:06", "2031-02-03 04:05:06.7", "2/3/2031 4pm", "13.2.2031"),
     *("March 3rd, 2031 8am", "3 Mar 2031", "Dec 25 12pm", "20310203 04:05", "2/3/31", "31st 9:00"),
     "Tue, 04 Feb 2031 10:00:00",
@@ -124,5 +132,5 @@ def test_times_are_local_and_read_as_salts_libraries_read_them(make_minion, cloc
     python = Path(salt_program("salt-call", LATEST)).with_name("python")
     given = json.dumps([CRON, WHEN])
     stock = json.loads(subprocess.check_output([python, "-c", STOCK_TIMES], input=given, text=True))
-    ours = {name: next_run(minion, json.dumps(name)) for name in schedule}
+    ours = {name: next_run(minion, name) for name in schedule}
     assert ours == dict(zip(schedule, [*stock, "2030-01-08T16:00:00"], strict=True))

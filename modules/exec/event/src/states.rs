@@ -52,6 +52,18 @@ pub fn mod_watch(
     #[arg(keywords)] mut keywords: Map,
 ) -> Result<Plan> {
     // It tells a reactor which states were watched.
-    keywords.extend(requisites.map(|watched| ("__reqs__", watched)));
+    keywords.extend(requisites.map(|watched| ("__reqs__", as_in_salt(watched))));
     send(name, data, show_changed, keywords)
+}
+
+/// Drops the note that Pinch's state engine adds to each watched state.
+fn as_in_salt(mut requisites: Map) -> Map {
+    for (_, states) in requisites.iter_mut() {
+        if let Value::List(states) = states {
+            for state in states.iter_mut().filter_map(Value::as_map_mut) {
+                state.remove("__changed__");
+            }
+        }
+    }
+    requisites
 }
