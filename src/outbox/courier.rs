@@ -12,8 +12,10 @@ use crate::{runtime, worker};
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(120);
-/// How often a stored report may fail while the master takes others, before it is set aside.
+/// How often a large report may fail while the master takes other requests, before it is set aside.
 const STRIKES: usize = 3;
+/// A smaller one is never to blame, and is tried for ever.
+const LARGE: usize = 1 << 20;
 
 /// Runs for ever.
 pub async fn deliver(minion: &'static Minion, link: &'static Link) {
@@ -113,7 +115,7 @@ impl Courier {
         for _ in 0..STRIKES {
             let Err(error) = self.send(packed).await else { return Ok(None) };
             let probe = || self.link.send_event("minion_ping", "ping".into(), Map::new());
-            if !self.link.is_connected() || probe().await.is_err() {
+            if packed.len() < LARGE || !self.link.is_connected() || probe().await.is_err() {
                 return Err(error);
             }
             failure = Some(error);

@@ -44,13 +44,14 @@ def test_a_flood_of_bad_load_causes_few_sign_ins_and_no_downgrade(mock, join):
     agent = join()
     mock.handlers["_return"] = lambda load: "bad load"
     sign_ins, began = len(mock.sign_ins), time.monotonic()
-    for _ in range(12):
-        mock.run("test.ping")
+    for number in range(12):
+        mock.publish(mock.job(f"{number:020}"))
         # Apart, or they would share a sign-in in any case.
         time.sleep(0.2)
     assert len(mock.sign_ins) - sign_ins <= 3 + (time.monotonic() - began) / 5
     agent.wait_for_log("request_server_ttl.*clock")
     assert {message["version"] for message in mock.requests + mock.sign_ins} == {3}
+    assert not [*agent.root.rglob("aside")], "no return is given up"
 
 
 def test_an_unanswered_return_is_sent_again(mock, join):
