@@ -207,6 +207,9 @@ async fn obey(minion: &'static Minion, order: Order) -> Result<Value> {
         Order::Schedule { action, fields } => {
             worker::run("schedule", move || schedule::obey(minion, &action, fields)).await??
         }
-        Order::Deliver => minion.outbox.look_on_disk().into(),
+        Order::Deliver => {
+            minion.outbox.look_on_disk();
+            Value::Null
+        }
     })
 }

@@ -56,12 +56,16 @@ pub enum Source {
     Embedded(Extent),
 }
 
+pub fn open_trusted(path: &Path) -> Result<Arc<File>> {
+    trust::check(path)?;
+    // Not blocking, in case it is a pipe.
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+    file.map(Arc::new).context("cannot open it")
+}
+
 impl Source {
     pub fn open(path: &Path) -> Result<Self> {
-        trust::check(path)?;
-        // Not blocking, in case it is a pipe.
-        let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path);
-        Ok(Self::Disk(Arc::new(file.context("cannot open it")?)))
+        open_trusted(path).map(Self::Disk)
     }
 
     fn manifest(&self) -> Result<Manifest> {

@@ -1,29 +1,29 @@
 //! A module while it is mapped.
-#![allow(unsafe_code)]
 
-use std::fs::File;
-use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use libloading::os::unix::{Library as Handle, RTLD_LOCAL, RTLD_NOW};
-use pinch_sdk::abi::{self, Bytes, EntryPoint, Exchange, Sink};
+use pinch_sdk::abi::{Bytes, EntryPoint, Exchange, Sink};
 use pinch_sdk::message::{Invocation, Reply};
-use pinch_sdk::{Context, Error, Result, msgpack};
+use pinch_sdk::{Context, Result, msgpack};
 
 use super::embedded;
 use super::file::{ModuleFile, Source};
+use super::mapping::Mapping;
+use super::runtime::Runtime;
 
 pub struct Library {
     pub module: Arc<ModuleFile>,
     /// The entries that name an outputter, by their place.
     outputters: Vec<(usize, String)>,
     entry: EntryPoint,
-    mapping: Option<(Handle, File, PathBuf)>,
+    // Dropped in this order.
+    _mapping: Mapping,
+    _runtime: Option<Arc<Mapping>>,
 }
 
 impl Library {
-    pub fn open(module: &Arc<ModuleFile>, cache: &Path) -> Result<Self> {
+    pub fn open(module: &Arc<ModuleFile>, cache: &Path, runtime: Option<&Runtime>) -> Result<Self> {
         let manifest = module.manifest()?;
         let entries = manifest.tables.into_iter().flat_map(|table| table.entries).enumerate();
         let outputters =
@@ -34,18 +34,10 @@ impl Library {
             }
             Source::Embedded(object) => embedded::unpack(module, object, cache)?,
         };
-        // By descriptor, so that what was checked is what is mapped. A chroot may have no /proc.
-        let by_descriptor = PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()));
-        let name = path.filter(|_| !by_descriptor.exists()).unwrap_or(by_descriptor);
-
-        // SAFETY: no other user can write the file, and its manifest promises this ABI.
-        let handle =
-            unsafe { Handle::open(Some(&name), RTLD_NOW | RTLD_LOCAL) }.map_err(linker_error)?;
-        // SAFETY: the ABI gives the symbol this type, and `entry` is not used once `handle` is gone.
-        let entry =
-            *unsafe { handle.get::<EntryPoint>(abi::ENTRY_SYMBOL) }.map_err(linker_error)?;
-        log::debug!("Loaded {module}");
-        Ok(Self { module: module.clone(), outputters, entry, mapping: Some((handle, file, name)) })
+        let _runtime = runtime.map(Runtime::map).transpose()?;
+        let mapping = Mapping::open(module.to_string(), file, path)?;
+        let entry = mapping.entry_point()?;
+        Ok(Self { module: module.clone(), outputters, entry, _mapping: mapping, _runtime })
     }
 
     /// Runs module code on this thread, which must be joined before the library is dropped.
@@ -59,26 +51,4 @@ impl Library {
     pub fn outputter(&self, entry: usize) -> Option<&str> {
         self.outputters.iter().find(|(place, _)| *place == entry).map(|(_, name)| name.as_str())
     }
-}
-
-impl Drop for Library {
-    fn drop(&mut self) {
-        let Some((handle, file, name)) = self.mapping.take() else { return };
-        drop(handle);
-        // SAFETY: with `RTLD_NOLOAD` nothing is mapped and no initialiser runs.
-        if unsafe { Handle::open(Some(&name), RTLD_NOW | libc::RTLD_NOLOAD) }.is_ok() {
-            // The linker knows objects by name, so this descriptor must never name another.
-            std::mem::forget(file);
-            log::warn!("{} stays in memory: something in it prevents unloading", self.module);
-        } else {
-            log::debug!("Unloaded {}", self.module);
-        }
-    }
-}
-
-/// The dynamic linker's own words are in the error's source.
-fn linker_error(error: libloading::Error) -> Error {
-    Error::failed(
-        std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string),
-    )
 }

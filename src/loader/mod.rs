@@ -5,8 +5,10 @@ mod embedded;
 mod file;
 mod index;
 mod library;
+mod mapping;
 mod policy;
 mod residents;
+mod runtime;
 mod search;
 mod trust;
 

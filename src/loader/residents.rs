@@ -9,6 +9,7 @@ use smol::Timer;
 
 use super::file::{Kind, ModuleFile};
 use super::library::Library;
+use super::runtime::Runtime;
 use crate::sync::{Bell, Lock};
 use crate::{runtime, worker};
 
@@ -26,12 +27,19 @@ pub struct Residents {
     mapped: Lock<Vec<Resident>>,
     idle_timeout: Duration,
     cache: PathBuf,
+    runtime: Option<Runtime>,
     changed: Bell,
 }
 
 impl Residents {
     pub fn new(idle_timeout: Duration, cache: PathBuf) -> Self {
-        Self { mapped: Lock::default(), idle_timeout, cache, changed: Bell::default() }
+        Self {
+            mapped: Lock::default(),
+            idle_timeout,
+            cache,
+            runtime: Runtime::find(),
+            changed: Bell::default(),
+        }
     }
 
     pub fn lease(&self, module: &Arc<ModuleFile>) -> Result<Lease> {
@@ -41,7 +49,7 @@ impl Residents {
         {
             return Ok(resident.library.clone());
         }
-        let library = Arc::new(Library::open(module, &self.cache)?);
+        let library = Arc::new(Library::open(module, &self.cache, self.runtime.as_ref())?);
         mapped.push(Resident {
             library: library.clone(),
             last_used: Instant::now(),

@@ -31,8 +31,10 @@ enum Class {
     Other,
 }
 
+type Store = (&'static str, Class, fn(&mut Pass));
+
 /// The registry. Whatever Pinch writes that can grow has a row here, and one in `docs/limits.md`.
-const STORES: [(&str, Class, fn(&mut Pass)); 7] = [
+const STORES: [Store; 7] = [
     ("job_records", Class::JobRecords, job_records::collect),
     ("file_cache", Class::Cache, file_cache),
     ("backups", Class::Cache, backups),

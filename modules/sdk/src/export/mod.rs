@@ -4,6 +4,11 @@ pub mod dispatch;
 pub mod heap;
 pub mod thread_keys;
 
+use std::sync::atomic::AtomicUsize;
+
+/// The loaded objects that use this copy of the SDK: one, except in a package's shared runtime.
+pub static USERS: AtomicUsize = AtomicUsize::new(0);
+
 /// Manifest text that is put together at compile time.
 pub enum Text {
     Piece(&'static str),
@@ -118,7 +123,9 @@ macro_rules! module {
 macro_rules! leave_nothing_behind {
     () => {
         mod pinch_unloading {
-            use $crate::export::{heap, thread_keys};
+            use ::std::sync::atomic::Ordering;
+
+            use $crate::export::{USERS, heap, thread_keys};
 
             #[global_allocator]
             static HEAP: heap::Tracked = heap::Tracked;
@@ -141,7 +148,14 @@ macro_rules! leave_nothing_behind {
                 unsafe { thread_keys::delete(key) }
             }
 
+            extern "C" fn load() {
+                USERS.fetch_add(1, Ordering::SeqCst);
+            }
+
             extern "C" fn unload() {
+                if USERS.fetch_sub(1, Ordering::SeqCst) > 1 {
+                    return;
+                }
                 // SAFETY: the agent unloads an object only after joining every thread that
                 // entered it, and exits without running finalisers.
                 unsafe {
@@ -149,6 +163,10 @@ macro_rules! leave_nothing_behind {
                     heap::free_all();
                 }
             }
+
+            #[used]
+            #[unsafe(link_section = ".init_array")]
+            static LOAD: extern "C" fn() = load;
 
             #[used]
             #[unsafe(link_section = ".fini_array")]
