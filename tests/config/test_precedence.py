@@ -72,6 +72,8 @@ NOT_FROM_FILES = {"__cli", "file_client", "local", "output", "color", "grains", 
 DIFFERENT = {
     "include",  # always a list in Pinch
     "sign_pub_messages",  # see docs/differences.md
+    "log_rotate_max_bytes",  # likewise
+    "log_rotate_backup_count",
     "user",  # in Salt, by default, whoever runs it
     "utils_dirs",  # for Python modules
     "__cachedir",

@@ -10,14 +10,13 @@ import pytest
 
 from harness import PROJECT, PinchMinion, wait_for
 
-MODULES = ["exec/test", "exec/cmdmod", "grains/os"]
 MACHINES = {"arm64": "aarch64", "armhf": "armv7l"}
 
 
 @pytest.fixture(scope="module", params=MACHINES)
 def build(request):
     """The architecture and its folder. The probe comes along, outside the standard modules."""
-    command = [PROJECT / "cross/build", "--quick", request.param, *MODULES, "fixture/probe"]
+    command = [PROJECT / "tests/packaging/build-emulated", request.param]
     return request.param, Path(subprocess.check_output(command, text=True).strip())
 
 
@@ -60,3 +59,21 @@ def test_a_module_that_panics_or_litters_is_unloaded(build, make_emulated, tmp_p
     for _ in range(10):
         assert minion.run("probe.litter") == 50_000
         wait_for(lambda: not is_mapped(minion, "probe"), "the module to be unloaded")
+    wait_for(lambda: not is_mapped(minion, "runtime"), "the runtime to go with the last module")
+    assert "stays in memory" not in minion.log
+
+
+def test_a_damaged_or_foreign_runtime_fails_calls_with_the_reason(build, tmp_path, monkeypatch):
+    architecture, folder = build
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    monkeypatch.setenv("PINCH_COMMAND", f"{PROJECT}/cross/run {architecture} {copy}/bin/pinch")
+    runtime = copy / "lib/pinch/runtime.so"
+    whole = runtime.read_bytes()
+    for content, reason in [
+        (whole[: len(whole) // 2], f"it needs {runtime}"),
+        (whole.replace(b"libpinch-runtime-", b"libpinch-another-"), "libpinch-runtime-"),
+    ]:
+        runtime.write_bytes(content)
+        with PinchMinion() as minion:
+            done = minion.call("test.ping")
+        assert (done.returncode, reason in done.stderr) == (255, True), done.stderr
