@@ -32,7 +32,7 @@ pinch_sdk::module! {
         inspect::path_exists_glob, inspect::read, inspect::readlink, inspect::readdir,
         inspect::access, inspect::get_mode, inspect::get_user, inspect::get_group,
         inspect::get_uid, inspect::get_gid, inspect::stats, inspect::get_hash, inspect::get_sum,
-        inspect::check_hash, inspect::get_source_sum,
+        inspect::check_hash, inspect::get_source_sum, inspect::grep,
         names::basename, names::dirname, names::join, names::normpath, names::user_to_uid,
         names::group_to_gid, names::uid_to_user, names::gid_to_group,
         change::set_mode, change::chown, change::lchown, change::chgrp, change::mkdir,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use pinch_sdk::glob;
 use pinch_sdk::prelude::*;
+use pinch_sdk::process::split_words;
 
 use super::require_absolute;
 use crate::access::{Mode, group_name, metadata, user_name};
@@ -36,6 +37,47 @@ pub fn is_link(path: Name) -> bool {
 /// Tells whether any path fits a glob.
 #[function(example = "file.path_exists_glob '/dev/ttyUSB*'")]
 pub fn path_exists_glob(sys: &Inspect, path: Name) -> Result<bool> {
+    Ok(!expand(sys, &path)?.is_empty())
+}
+
+/// Runs `grep`, and returns its `pid`, `retcode`, `stdout` and `stderr`.
+#[function(example = "file.grep '/etc/*.conf' swap -- -i")]
+pub fn grep(
+    sys: &Inspect,
+    /// A file, or a glob.
+    path: Name,
+    pattern: String,
+    /// Options of `grep`, a word each.
+    #[arg(rest)]
+    opts: Vec<String>,
+) -> Result<Map> {
+    let mut command = Command::new("grep");
+    for option in &opts {
+        let words = split_words(option)?;
+        if words.len() > 1 {
+            return Err(Error::invalid(format!(
+                "Passing multiple command line arguments in a single string is not supported, please pass the following arguments separately: {option}"
+            )));
+        }
+        command = command.args(words.iter().filter(|word| *word != "--"));
+    }
+    let mut files = expand(sys, &path)?;
+    files.sort();
+    if files.is_empty() {
+        files.push(path.as_str().into());
+    }
+    let output = sys.probe(command.args(["-e", &pattern, "--"]).args(files))?;
+    sys.set_retcode(output.retcode);
+    Ok(map! {
+        "pid" => output.pid,
+        "retcode" => output.retcode,
+        "stdout" => output.stdout.text(),
+        "stderr" => output.stderr.text(),
+    })
+}
+
+/// The paths that fit a glob.
+fn expand(sys: &Inspect, path: &Name) -> Result<Vec<PathBuf>> {
     let mut found = vec![PathBuf::from(if path.is_absolute() { "/" } else { "." })];
     for step in path.as_str().split('/') {
         if !glob::is_pattern(step) {
@@ -52,7 +94,8 @@ pub fn path_exists_glob(sys: &Inspect, path: Name) -> Result<bool> {
             .map(|entry| entry.path())
             .collect();
     }
-    Ok(!path.as_str().is_empty() && found.iter().any(|path| paths::is_taken(path)))
+    found.retain(|candidate| !path.as_str().is_empty() && paths::is_taken(candidate));
+    Ok(found)
 }
 
 /// Returns a file's content, of at most 16 MiB.

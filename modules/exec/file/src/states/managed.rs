@@ -68,12 +68,12 @@ pub struct Managed {
 /// Gives a file its content, owner and mode.
 #[state(example = "/etc/motd: {file.managed: [source: salt://motd, mode: 0644]}")]
 pub fn managed(sys: &Inspect, #[arg(group)] args: Managed) -> Result<Plan> {
-    let warnings = args.warnings();
+    let warnings = args.warnings("file.managed");
     Ok(with_warnings(args.plan(sys)?, warnings))
 }
 
 impl Managed {
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self, state: &str) -> Vec<String> {
         /// Salt's own, which Pinch lacks. Any other unknown name may be meant for the template.
         const LACKING: [&str; 4] =
             ["file_mode", "ignore_ordering", "ignore_whitespace", "ignore_comment_characters"];
@@ -81,8 +81,8 @@ impl Managed {
         let names = self.kwargs.keys().filter_map(Value::as_str);
         let ignored = names
             .filter(|name| !name.starts_with("__") && (!is_template || LACKING.contains(name)));
-        let ignored = ignored
-            .map(|name| format!("'{name}' is not an argument of file.managed and was ignored"));
+        let ignored =
+            ignored.map(|name| format!("'{name}' is not an argument of {state} and was ignored"));
         ignored.chain(self.manner.warning()).collect()
     }
 

@@ -55,7 +55,7 @@ pub fn recurse(sys: &Inspect, #[arg(group)] mut args: Recurse) -> Result<Plan> {
     }
     args.user = args.user.take().or(args.owner.take());
     let access = Access::new(args.user.clone(), args.group.clone(), args.dir_mode)?;
-    let warnings = args.file(&args.name, "")?.warnings();
+    let warnings = args.file(&args.name, "")?.warnings("file.recurse");
     Ok(with_warnings(access.guard(args.plan(sys, access.clone()))?, warnings))
 }
 
