@@ -128,6 +128,9 @@ def test_templates_from_text_and_from_disk(tree, tmp_path):
     (tmp_path / "own.sls").write_text(text)
     for call in (["state.template_str", text], ["state.template", tmp_path / "own"]):
         assert tree.pinch(*call).value["test_|-a_|-a_|-nop"]["result"] is True
+    (tmp_path / "own.sls").write_text(f"{tmp_path}/made: file.touch")
+    assert tree.pinch("state.template", tmp_path / "own", test=True).status == 0
+    assert not (tmp_path / "made").exists()
 
 
 @pytest.mark.parametrize("strategy", ["same", "merge_all"])

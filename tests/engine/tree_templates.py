@@ -1,6 +1,7 @@
 """Renders the file templates of a state tree, into a scratch folder of a machine."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,7 +9,11 @@ from harness import Oracle, Outcome
 from harness.machine import Machine
 
 _SCRATCH = "/var/tmp/rendered"
-_KEPT = ("source", "template", "context", "defaults")
+#: Arguments about where, when and for whom. Any other may be a variable of the template.
+_DROPPED = re.compile(
+    r"names?|user|group|(dir_)?mode|attrs|creates?|replace|order|unless|onlyif|check_cmd|failhard"
+    r"|retry|(require|watch|onchanges|onfail|prereq|listen|use)(_in|_any|_all)?"
+)
 
 
 def templates_in(high: dict[str, Any]) -> Iterator[str]:
@@ -17,7 +22,7 @@ def templates_in(high: dict[str, Any]) -> Iterator[str]:
         words = body.get("file", []) if isinstance(body, dict) else []
         given = {key: word[key] for word in words if isinstance(word, dict) for key in word}
         if "managed" in words and given.get("template") == "jinja" and given.get("source"):
-            yield json.dumps([{key: given[key]} for key in _KEPT if key in given])
+            yield json.dumps({key: given[key] for key in given if not _DROPPED.fullmatch(key)})
 
 
 def render_templates(
@@ -27,7 +32,10 @@ def render_templates(
     states = [json.loads(template) for template in dict.fromkeys(templates)]
     if not states:
         return
-    high = {f"{_SCRATCH}/{n}": {"file.managed": state} for n, state in enumerate(states)}
+    high = {
+        f"{_SCRATCH}/{number}": {"file.managed": [{key: state[key]} for key in state]}
+        for number, state in enumerate(states)
+    }
     machine.write(f"{_SCRATCH}.sls", "#!json\n" + json.dumps(high))
 
     def render(call: Callable[..., Outcome]) -> Iterator[Outcome]:
@@ -42,5 +50,5 @@ def render_templates(
             else:
                 yield Outcome(results[name]["comment"], 1, "")
 
-    sources = [str(state[0]["source"]) for state in states]
+    sources = [str(state["source"]) for state in states]
     yield from zip(sources, list(render(oracle.stock)), list(render(oracle.pinch)), strict=True)
