@@ -4,6 +4,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use pinch_sdk::{Context, Error, ErrorKind, Result};
+use rustix::process::{WaitOptions, wait};
 
 use crate::{process, runtime};
 
@@ -21,9 +22,12 @@ impl Drop for Presence {
     }
 }
 
-/// On the executor, this stays true until the next `await`.
-pub fn none_running() -> bool {
-    RUNNING.load(Ordering::SeqCst) == 0
+/// The first process of a container inherits every orphan. While a thread runs, a child that has
+/// ended may be that thread's.
+pub fn reap_orphans() {
+    if std::process::id() == 1 && RUNNING.load(Ordering::SeqCst) == 0 {
+        while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
+    }
 }
 
 /// Runs `work` on a thread of its own, and joins that thread.
@@ -43,6 +47,7 @@ pub async fn run<T: Send + 'static>(
     let _closed = finished.recv().await;
     let outcome = thread.join().map_err(|_| internal_error());
     process::trim_heap();
+    reap_orphans();
     outcome
 }
 

@@ -9,6 +9,9 @@ use crate::minion::Minion;
 use crate::outbox::{self, Report};
 use crate::stores;
 
+/// A larger job is not kept on the list while its refusal waits: no limit would count its bytes.
+const LISTED_REFUSAL_BYTES: usize = 1 << 10;
+
 pub async fn run(minion: &'static Minion, job: Arc<Job>, is_urgent: bool) {
     announce_start(minion, &job).await;
     let work = move |session: &Session| {
@@ -22,9 +25,8 @@ pub async fn run(minion: &'static Minion, job: Arc<Job>, is_urgent: bool) {
     };
     let fields = Session::run(minion, "job", job.clone(), View::default(), work).await;
     let fields = fields.unwrap_or_else(|error| job::failure(job.publish(), &error));
-    minion.jobs.reap();
     if is_urgent {
-        outbox::overtake(minion, Report::Return(fields), job);
+        outbox::overtake(minion, Report::Return(fields), job).await;
     } else {
         conclude(minion, job, fields);
         minion.outbox.await_room().await;
@@ -33,15 +35,16 @@ pub async fn run(minion: &'static Minion, job: Arc<Job>, is_urgent: bool) {
 
 pub fn refuse(minion: &Minion, job: Arc<Job>, error: &Error) {
     let fields = job::failure(job.publish(), error);
+    if job.own.is_none() && job.size() > LISTED_REFUSAL_BYTES {
+        minion.jobs.remove(&job);
+        return minion.outbox.post(&Report::Return(fields), None);
+    }
     conclude(minion, job, fields);
 }
 
 fn conclude(minion: &Minion, job: Arc<Job>, fields: Map) {
     match &job.own {
-        Some(own) => {
-            minion.jobs.remove(&job);
-            let _unwanted = own.done.try_send(fields);
-        }
+        Some(own) => drop(own.done.try_send(fields)),
         None => minion.outbox.post(&Report::Return(fields), Some(job)),
     }
 }

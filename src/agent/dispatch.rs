@@ -14,6 +14,7 @@ use super::crashes::{self, Crashes};
 use super::lane::{Bounds, Lane, Refusal};
 use crate::job::{Job, Own, Session, View};
 use crate::minion::Minion;
+use crate::outbox::Report;
 use crate::sync::Lock;
 use crate::{runtime, target};
 
@@ -31,7 +32,7 @@ const URGENT: [&str; 10] = [
     "saltutil.kill_all_jobs",
     "saltutil.term_all_jobs",
 ];
-/// The slots of each lane but the ordinary one.
+/// The slots of each urgent lane.
 const SIDE_SLOTS: usize = 4;
 /// The publishes that may wait in one lane, unless a quarter of the memory budget is less.
 const WAITING_BYTES: u64 = 8 << 20;
@@ -41,15 +42,23 @@ const RECENT_JIDS: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
-    /// Matching a target that needs grains, pillar or a regex, any of which may block.
+    /// Matching a target that needs grains, pillar or a regex, any of which may block. One at a
+    /// time, which keeps the jobs in order.
     Screening,
+    UrgentScreening,
     Urgent,
     Ordinary,
 }
 
+impl Stage {
+    fn screens(self) -> bool {
+        matches!(self, Self::Screening | Self::UrgentScreening)
+    }
+}
+
 pub struct Dispatcher {
     minion: &'static Minion,
-    lanes: [Lock<Lane<Arc<Job>>>; 3],
+    lanes: [Lock<Lane<Arc<Job>>>; 4],
     pub crashes: Crashes,
     closed: AtomicBool,
     /// Set from the first refusal until the queue has emptied, so that a flood is logged once.
@@ -66,6 +75,10 @@ fn target_of(publish: &Map) -> Target {
         delimiter: publish.get_str("delimiter").map(Into::into),
         ..Target::default()
     }
+}
+
+fn is_urgent(publish: &Map) -> bool {
+    publish.get_str("fun").is_some_and(|name| URGENT.contains(&name))
 }
 
 fn stopping() -> Error {
@@ -88,32 +101,48 @@ impl Dispatcher {
         match target::matches_by_id(&target_of(publish), &self.minion.config.id) {
             Some(true) => self.accept(Arc::new(Job::new(publish)), publish),
             Some(false) => {}
-            None => self.enter(Stage::Screening, Arc::new(Job::new(publish))),
+            None => {
+                let stage =
+                    if is_urgent(publish) { Stage::UrgentScreening } else { Stage::Screening };
+                self.enter(stage, Arc::new(Job::new(publish)));
+            }
         }
     }
 
-    /// Runs a job of the agent's own in an ordinary slot, and gives the fields of its return,
-    /// which nothing has sent. `None` if the job is held back for crashing the agent.
-    pub async fn run_own(&'static self, name: &str, publish: &Map) -> Option<Map> {
-        let mark = crashes::mark(name, publish);
-        if self.crashes.holds_back(self.minion, name, &mark, publish) {
-            return None;
+    /// Runs a job of the agent's own in an ordinary slot, unless it is held back for crashing the
+    /// agent. `shape` gets the fields of its return, and gives those to send, if any.
+    pub async fn run_own(
+        &'static self,
+        name: &str,
+        publish: &Map,
+        shape: impl FnOnce(Option<Map>) -> Option<Map>,
+    ) {
+        let (minion, mark) = (self.minion, crashes::mark(name, publish));
+        if self.crashes.holds_back(minion, name, &mark, publish) {
+            shape(None);
+            return;
         }
-        let (done, fields) = smol::channel::bounded(1);
+        let (done, news) = smol::channel::bounded(1);
         let job = Arc::new(Job::new(publish).with_own(Own { mark: mark.clone(), done }));
         log::info!("Job {}: '{name}'", job.jid);
         self.list(Stage::Ordinary, job.clone());
-        let fields = fields.recv().await.ok();
-        if job.is_started() {
+        let (fields, has_run) = (news.recv().await.ok(), job.is_started());
+        match shape(fields).filter(|_| minion.link.is_some()) {
+            Some(fields) => minion.outbox.post(&Report::Return(fields), Some(job)),
+            None => minion.jobs.remove(&{ job }),
+        }
+        // The channel closes with the job, once its return is safe: sending that may crash, too.
+        if news.recv().await.is_err() && has_run {
             self.crashes.acquit(&mark);
         }
-        fields
     }
 
     /// Refuses the jobs that wait, and any that come.
     pub fn close(&self) {
         self.closed.store(true, Ordering::Relaxed);
-        self.lane(Stage::Screening).lock().take_waiting(|_| true);
+        for job in self.lane(Stage::Screening).lock().take_waiting(|_| true) {
+            log::warn!("Job {} was dropped before its target was matched: {}", job.jid, stopping());
+        }
         let waiting = self.lane(Stage::Ordinary).lock().take_waiting(|_| true);
         if !waiting.is_empty() {
             log::warn!(
@@ -152,7 +181,8 @@ impl Dispatcher {
         if stage != Stage::Ordinary {
             // These keep a queue even where the ordinary lane is configured to have none.
             let waiting = waiting.max(1000);
-            return Bounds { slots: SIDE_SLOTS, waiting, waiting_bytes: WAITING_BYTES as usize };
+            let slots = if stage == Stage::Screening { 1 } else { SIDE_SLOTS };
+            return Bounds { slots, waiting, waiting_bytes: WAITING_BYTES as usize };
         }
         let limits = self.minion.limits();
         if limits.under_pressure {
@@ -178,8 +208,7 @@ impl Dispatcher {
                 job.jid
             );
         }
-        let urgent = function.as_str().is_some_and(|name| URGENT.contains(&name));
-        self.list(if urgent { Stage::Urgent } else { Stage::Ordinary }, job);
+        self.list(if is_urgent(publish) { Stage::Urgent } else { Stage::Ordinary }, job);
     }
 
     fn list(&'static self, stage: Stage, job: Arc<Job>) {
@@ -222,7 +251,7 @@ impl Dispatcher {
                 format!("the queue of waiting jobs would pass {} bytes", bounds.waiting_bytes)
             }
         };
-        if stage == Stage::Screening {
+        if stage.screens() {
             // It may be meant for another minion, so it gets no return.
             return log::error!(
                 "Job {} was dropped before its target was matched: {cause}",
@@ -242,7 +271,7 @@ impl Dispatcher {
     /// Starts waiting jobs while there are slots.
     fn advance(&'static self, stage: Stage, bounds: Bounds) {
         while let Some(job) = self.lane(stage).lock().start_next(bounds.slots) {
-            if stage != Stage::Screening {
+            if !stage.screens() {
                 self.minion.jobs.mark_started(&job);
             }
             runtime::spawn(self.occupy_slot(stage, job)).detach();
@@ -251,7 +280,7 @@ impl Dispatcher {
 
     async fn occupy_slot(&'static self, stage: Stage, job: Arc<Job>) {
         match stage {
-            Stage::Screening => self.screen(job).await,
+            _ if stage.screens() => self.screen(job).await,
             _ => conduct::run(self.minion, job, stage == Stage::Urgent).await,
         }
         self.lane(stage).lock().finish();

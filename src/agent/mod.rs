@@ -70,7 +70,8 @@ pub async fn run(config: Config) -> Result<()> {
 }
 
 async fn serve(minion: &'static Minion, dispatcher: &'static Dispatcher) {
-    dispatcher.crashes.recover(minion).await;
+    // Beside the link, since after a crash in a burst there are thousands of returns to store.
+    let recovering = runtime::spawn(dispatcher.crashes.recover(minion));
     let collect = move || {
         minion.grains.collect(minion, None);
         minion.grains_named_by("autosign_grains")
@@ -78,7 +79,10 @@ async fn serve(minion: &'static Minion, dispatcher: &'static Dispatcher) {
     let autosign_grains = worker::run("start", collect).await.unwrap_or_default();
     let _refreshing = runtime::spawn(announce::refresh_grains_periodically(minion));
     let _collecting = runtime::spawn(stores::collect_periodically(&minion.config));
-    let _scheduling = runtime::spawn(schedule::run(minion, dispatcher));
+    let _scheduling = runtime::spawn(async move {
+        recovering.await;
+        schedule::run(minion, dispatcher).await
+    });
     let Some(link) = &minion.link else { return future::pending().await };
     link.set_autosign_grains(autosign_grains);
     let _pinging = runtime::spawn(announce::ping_periodically(minion, link));

@@ -24,6 +24,14 @@ fn every_default_is_a_valid_value_of_its_option() {
 }
 
 #[test]
+fn a_size_may_have_a_unit() {
+    let size = |typed: &str| Kind::Size(0).check(typed.into()).ok()?.as_int();
+    let typed = ["4096", "4K", "4 kib", "0.5 MB", "2G", "-1", "4 TiB", "MiB", "nan"];
+    let bytes = [4096, 4096, 4096, 1 << 19, 2 << 30].map(Some);
+    assert_eq!(typed.map(size)[..], [&bytes[..], &[None; 4]].concat());
+}
+
+#[test]
 fn each_option_has_one_row() {
     let mut seen = std::collections::BTreeSet::new();
     for (name, _) in table::OPTIONS {

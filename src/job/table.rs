@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pinch_sdk::{Error, Map, Result};
-use rustix::process::{Pid, Signal, WaitOptions, wait, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, waitpid};
 
 use super::Job;
 use super::journal::Journal;
@@ -115,10 +115,7 @@ impl Jobs {
         self.adopted
             .lock()
             .retain(|pid| matches!(waitpid(Some(*pid), WaitOptions::NOHANG), Ok(None)));
-        // The first process of a container inherits every orphan.
-        if std::process::id() == 1 && worker::none_running() {
-            while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
-        }
+        worker::reap_orphans();
     }
 }
 

@@ -51,8 +51,9 @@ pub fn unpack(
     object: &Extent,
     cache: &Path,
 ) -> Result<(File, Option<PathBuf>)> {
-    let path = unpacked_folder(cache).join(format!("{module}.so"));
-    match to_disk(object, &path) {
+    let home = unpacked_folder(cache);
+    let path = home.join(format!("{module}.so"));
+    match to_disk(object, &home, &path) {
         Ok(file) => Ok((file, Some(path))),
         Err(error) => {
             log::debug!("{module} is loaded from memory: {error}");
@@ -61,14 +62,14 @@ pub fn unpack(
     }
 }
 
-fn to_disk(object: &Extent, path: &Path) -> Result<File> {
+fn to_disk(object: &Extent, home: &Path, path: &Path) -> Result<File> {
     let folder = path.parent().unwrap_or(path);
     let failed = || format!("cannot write {}", path.display());
     DirBuilder::new().recursive(true).mode(0o755).create(folder).with_context(failed)?;
     trust::check(folder)?;
     // Tells the collector of another build that these are in use.
     static IN_USE: OnceLock<Option<File>> = OnceLock::new();
-    IN_USE.get_or_init(|| File::open(folder).ok().filter(|folder| folder.lock_shared().is_ok()));
+    IN_USE.get_or_init(|| File::open(home).ok().filter(|home| home.lock_shared().is_ok()));
     if rustix::fs::statvfs(folder).with_context(failed)?.f_flag.contains(StatVfsMountFlags::NOEXEC)
     {
         bail!("{} is mounted noexec", folder.display());

@@ -23,8 +23,10 @@ struct Resident {
 }
 
 pub struct Residents {
-    // Also held while loading and unloading, so that the two never overlap for one file.
+    /// The executor takes this, so it is never held while the disk is read.
     mapped: Lock<Vec<Resident>>,
+    /// Held while loading and unloading, so that the two never overlap for one file.
+    loading: Lock<()>,
     idle_timeout: Duration,
     cache: PathBuf,
     runtime: Option<Runtime>,
@@ -35,6 +37,7 @@ impl Residents {
     pub fn new(idle_timeout: Duration, cache: PathBuf) -> Self {
         Self {
             mapped: Lock::default(),
+            loading: Lock::default(),
             idle_timeout,
             cache,
             runtime: Runtime::find(),
@@ -43,18 +46,22 @@ impl Residents {
     }
 
     pub fn lease(&self, module: &Arc<ModuleFile>) -> Result<Lease> {
-        let mut mapped = self.mapped.lock();
-        if let Some(resident) =
-            mapped.iter().find(|resident| Arc::ptr_eq(&resident.library.module, module))
-        {
-            return Ok(resident.library.clone());
+        let find = || {
+            let mapped = self.mapped.lock();
+            let mut libraries = mapped.iter().map(|resident| &resident.library);
+            libraries.find(|library| Arc::ptr_eq(&library.module, module)).cloned()
+        };
+        if let Some(library) = find() {
+            return Ok(library);
+        }
+        let _turn = self.loading.lock();
+        if let Some(library) = find() {
+            return Ok(library);
         }
         let library = Arc::new(Library::open(module, &self.cache, self.runtime.as_ref())?);
-        mapped.push(Resident {
-            library: library.clone(),
-            last_used: Instant::now(),
-            evicted: false,
-        });
+        let resident =
+            Resident { library: library.clone(), last_used: Instant::now(), evicted: false };
+        self.mapped.lock().push(resident);
         Ok(library)
     }
 
@@ -93,10 +100,10 @@ impl Residents {
 
     /// Runs the modules' finalisers, so it must not be called on the executor.
     pub fn unload_expired(&self) {
-        let now = Instant::now();
-        self.mapped
-            .lock()
-            .retain(|resident| self.expiry(resident).is_none_or(|expiry| expiry > now));
+        let (_turn, now) = (self.loading.lock(), Instant::now());
+        let is_due = |resident: &mut Resident| self.expiry(resident).is_some_and(|due| due <= now);
+        let expired: Vec<_> = self.mapped.lock().extract_if(.., is_due).collect();
+        drop(expired);
     }
 
     /// Unloads each module when its time is up, and sleeps while there is none to wait for.

@@ -10,7 +10,7 @@ mod spill;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use courier::deliver;
 pub use folder::Folder;
@@ -29,6 +29,8 @@ use crate::{runtime, worker};
 
 /// Past this many bytes in memory, a job that has ended keeps its slot.
 const HELD_BYTES: usize = 1 << 20;
+/// How long the master may take nothing before reports go to disk.
+const STALL: Duration = Duration::from_secs(5);
 /// How many returns may be passing the queue at once.
 const OVERTAKERS: usize = 4;
 
@@ -180,10 +182,15 @@ fn release(minion: &Minion, letter: &Arc<Letter>) -> bool {
 }
 
 /// Sends a return ahead of the queue, for an operator who is asking what the queue is doing.
-pub fn overtake(minion: &'static Minion, report: Report, job: Arc<Job>) {
-    let (outbox, link) = (&minion.outbox, minion.link.as_ref().filter(|link| link.is_connected()));
-    let Some((link, turn)) = link.zip(outbox.overtaking.try_acquire()) else {
-        return outbox.post(&report, Some(job));
+pub async fn overtake(minion: &'static Minion, report: Report, job: Arc<Job>) {
+    let outbox = &minion.outbox;
+    let way = match minion.link.as_ref().filter(|link| link.is_connected()) {
+        Some(link) => runtime::timeout(STALL, outbox.overtaking.acquire()).await.zip(Some(link)),
+        None => None,
+    };
+    let Some((turn, link)) = way else {
+        outbox.post(&{ report }, Some(job));
+        return outbox.await_room().await;
     };
     let errand = async move {
         let (_turn, packed) = (turn, msgpack::encode(&report));

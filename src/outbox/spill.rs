@@ -4,13 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::{HELD_BYTES, Letter, release, tell_the_agent};
+use super::{HELD_BYTES, Letter, STALL, release, tell_the_agent};
 use crate::link::Link;
 use crate::minion::Minion;
 use crate::{runtime, worker};
 
-/// How long the master may take nothing before reports go to disk.
-const STALL: Duration = Duration::from_secs(5);
 /// More than this many go to disk even while the master is taking them.
 const HELD_LETTERS: usize = 10_000;
 
@@ -32,7 +30,7 @@ pub async fn spill_when_stuck(minion: &'static Minion, link: &Link) {
                     log::error!("{error}; up to 1 MiB of reports waits in memory");
                 }
                 complained = failure.is_some();
-                drop_what_cannot_wait(minion, link).await;
+                drop_what_cannot_wait(minion, link, failure.is_some()).await;
                 runtime::timeout(STALL, outbox.for_spilling.wait()).await;
             }
             Some(patience) => {
@@ -83,14 +81,18 @@ async fn store(minion: &'static Minion) -> pinch_sdk::Result<()> {
 }
 
 /// With the master away, what the disk has not taken must not keep jobs from running.
-async fn drop_what_cannot_wait(minion: &Minion, link: &Link) {
+async fn drop_what_cannot_wait(minion: &Minion, link: &Link, disk_failed: bool) {
     let outbox = &minion.outbox;
     let _moving = outbox.moving.lock().await;
     loop {
         let mut held = outbox.held.lock();
         let is_in_the_way = |letter: &Arc<Letter>| {
-            let too_much = held.bytes > HELD_BYTES || !outbox.folder.could_hold(&letter.packed);
-            (too_much && is_away(link, held.failing)) || held.letters.len() > HELD_LETTERS
+            let (is_away, too_many) =
+                (is_away(link, held.failing), held.letters.len() > HELD_LETTERS);
+            match outbox.folder.could_hold(&letter.packed) {
+                true => disk_failed && (too_many || is_away && held.bytes > HELD_BYTES),
+                false => too_many || is_away,
+            }
         };
         let Some(oldest) = held.letters.front().cloned().filter(is_in_the_way) else { return };
         if held.dropped == 0 {

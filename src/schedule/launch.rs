@@ -10,7 +10,6 @@ use super::agenda::MINE_JOB;
 use crate::agent::Dispatcher;
 use crate::job::Job;
 use crate::minion::Minion;
-use crate::outbox::Report;
 
 const KEYWORD_MARK: &str = "__kwarg__";
 /// What Salt's scheduler gives a function that raised an error.
@@ -36,26 +35,21 @@ pub async fn run(minion: &'static Minion, dispatcher: &'static Dispatcher, task:
     let mut publish = map! { "jid" => new_jid(), "arg" => with_keywords(kwargs.map(marked)) };
     publish.extend(&about);
     publish.extend(metadata.map(|metadata| ("metadata", stamped(metadata, clock::now()))));
-    let fields = dispatcher.run_own(&name, &publish).await;
-    minion.scheduler.agenda.lock().ended(&name);
-    let Some(mut fields) = fields else { return };
-    let raised = is_error(&fields);
-    if raised {
-        // Its message may quote arguments, and so secrets.
-        log::warn!("The scheduled job '{name}' failed: {function} ended with an error");
-        fields.insert("retcode", ERROR_RETCODE);
-        fields.remove("out");
-    }
-    let Some(jid) = return_as else { return };
-    fields.extend(about);
-    fields.extend(map! { "jid" => jid, "success" => !raised });
-    report(minion, &name, fields).await;
-}
-
-pub async fn report(minion: &'static Minion, name: &str, fields: Map) {
-    if let Err(error) = minion.report(Report::Return(fields)).await {
-        log::error!("The return of '{name}' is lost: {error}");
-    }
+    let shape = |fields: Option<Map>| {
+        minion.scheduler.agenda.lock().ended(&name);
+        let mut fields = fields?;
+        let raised = is_error(&fields);
+        if raised {
+            // Its message may quote arguments, and so secrets.
+            log::warn!("The scheduled job '{name}' failed: {function} ended with an error");
+            fields.insert("retcode", ERROR_RETCODE);
+            fields.remove("out");
+        }
+        fields.extend(about);
+        fields.extend(map! { "jid" => return_as?, "success" => !raised });
+        Some(fields)
+    };
+    dispatcher.run_own(&name, &publish, shape).await;
 }
 
 /// Never the same twice running, even where the clock is coarse.

@@ -36,15 +36,21 @@ pub async fn run(minion: &'static Minion, dispatcher: &'static Dispatcher, mut p
     loop {
         let began_without_master = lacks_master();
         publish.insert("jid", launch::new_jid());
-        let Some(mut fields) = dispatcher.run_own(NAME, &publish).await else { return };
-        let succeeded = fields.get("success").is_some_and(Value::is_truthy);
-        let ran_states = fields.get("return").and_then(Value::as_map).is_some();
-        if succeeded || ran_states || !began_without_master {
-            if !succeeded {
+        let mut must_wait = false;
+        let shape = |fields: Option<Map>| {
+            let mut fields = fields?;
+            let succeeded = fields.get("success").is_some_and(Value::is_truthy);
+            let ran_states = fields.get("return").and_then(Value::as_map).is_some();
+            must_wait = began_without_master && !succeeded && !ran_states;
+            if !succeeded && !must_wait {
                 log::warn!("{NAME} failed");
             }
             fields.insert("jid", "req");
-            return launch::report(minion, NAME, fields).await;
+            (!must_wait).then_some(fields)
+        };
+        dispatcher.run_own(NAME, &publish, shape).await;
+        if !must_wait {
+            return;
         }
         // A new device's key is often accepted long after its first start.
         log::warn!("{NAME} could not run without the master, and will when it is there");

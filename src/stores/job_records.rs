@@ -38,7 +38,8 @@ fn write(config: &Config, fields: &Map) -> Result<()> {
     let made = std::fs::create_dir_all(config.get::<PathBuf>("cachedir"))
         .and_then(|()| DirBuilder::new().recursive(true).mode(0o700).create(&place));
     made.with_context(|| format!("cannot make {}", place.display()))?;
-    fs::replace(&place.join("return.p"), &msgpack::encode(fields), 0o600)
+    let written = fs::replace(&place.join("return.p"), &msgpack::encode(fields), 0o600);
+    written.inspect_err(|_| drop(std::fs::remove_dir(&place)))
 }
 
 pub fn collect(pass: &mut Pass) {
@@ -46,5 +47,7 @@ pub fn collect(pass: &mut Pass) {
         Duration::ZERO => Duration::MAX,
         seconds => seconds,
     };
+    // A block for its folder, and one for its file.
+    pass.least_size = 8 << 10;
     pass.bound(&[folder(pass.config)], max_age, MAX_BYTES);
 }

@@ -103,7 +103,8 @@ pub fn collect(config: &Config, sweep: Sweep) -> Result<Map> {
     };
     let (max_age, now, mut report) = (max_age.map(Duration::from_secs), Now::read(), Map::new());
     for (name, _, collect) in STORES.iter().filter(|(_, class, _)| classes.contains(class)) {
-        let mut pass = Pass { config, in_use: &in_use, now, max_age, tally: Tally::default() };
+        let mut pass =
+            Pass { config, in_use: &in_use, now, max_age, least_size: 0, tally: Tally::default() };
         collect(&mut pass);
         let Tally { removed_files, removed_bytes, .. } = pass.tally;
         if removed_files > 0 {

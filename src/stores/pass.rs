@@ -21,6 +21,8 @@ pub struct Pass<'a> {
     pub now: Now,
     /// From `saltutil.clear_cache` and its kin, in place of the store's own.
     pub max_age: Option<Duration>,
+    /// The least that a file counts as against a limit.
+    pub least_size: u64,
     pub tally: Tally,
 }
 
@@ -73,6 +75,10 @@ impl Pass<'_> {
         self.now.age_of(file.modified().unwrap_or_else(|_| SystemTime::now()))
     }
 
+    fn size(&self, file: &Metadata) -> u64 {
+        file.len().max(self.least_size)
+    }
+
     /// Removes the files below `folders` that are too old, then the least recently used until the
     /// rest fit in `max_bytes`.
     pub fn bound(&mut self, folders: &[PathBuf], max_age: Duration, max_bytes: u64) {
@@ -84,8 +90,8 @@ impl Pass<'_> {
             let limit = if is_temporary(path) { max_age.min(TEMPORARY_AGE) } else { max_age };
             let goes = is_free && pass.age(file) >= limit;
             if !goes {
-                bytes += file.len();
-                spare.extend(is_free.then(|| (last_use(file), file.len())));
+                bytes += pass.size(file);
+                spare.extend(is_free.then(|| (last_use(file), pass.size(file))));
             }
             goes
         });
@@ -101,11 +107,11 @@ impl Pass<'_> {
             let mut gone = vec![false; doomed.len()];
             self.sift(folders, &mut |pass, path, file| {
                 // Files may be alike in both, and only so many of them must go.
-                let key = (last_use(file), file.len());
+                let key = (last_use(file), pass.size(file));
                 let alike = doomed.partition_point(|other| *other < key)
                     ..doomed.partition_point(|other| *other <= key);
                 let place = alike.into_iter().find(|place| !gone[*place] && !pass.in_use.has(path));
-                place.inspect(|place| (gone[*place], bytes) = (true, bytes - file.len())).is_some()
+                place.inspect(|place| (gone[*place], bytes) = (true, bytes - key.1)).is_some()
             });
         }
         self.tally.kept_bytes += bytes;

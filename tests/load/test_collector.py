@@ -47,13 +47,14 @@ def test_the_timer_keeps_every_store_within_its_bound(make_minion):
         plant(minion.pki_dir / ".pinch-tmp-young", age=DAY / 2),
         plant(minion.pki_dir / "not-ours", age=9 * DAY),
     ]
+    modules = plant(minion.root / "modules/0ld/exec/test.so").parents[2]
     goes = [
         plant(cache / "minion_jobs/1/return.p", age=700).parent,
         plant(cache / "files/base/deep/old", 1000, age=60).parent,
         plant(cache / "file_backup/etc/old", 600, age=60),
         plant(cache / "pinch/outbox/00000000000000000001", 600),
         plant(cache / "pinch/outbox/aside/ancient", age=40 * DAY),
-        plant(cache / "pinch/modules/0ld/exec/test.so").parent.parent,
+        modules.rename(cache / "pinch/modules") / "0ld",
         plant(minion.pki_dir / ".pinch-tmp-stale", age=2 * DAY),
     ]
     wait_until_gone(*goes)

@@ -30,14 +30,18 @@ def strand(make_minion, master, relays, tmp_path):
         since = master.events.mark()
         jids = master.publish_many(minion.id, [("test.echo", [text]) for text in texts])
         wait_for_jobs(minion, running=1, waiting=len(texts))
-        for relay in relays:
-            relay.refusing = True
-            relay.cut()
-        wait_for(lambda: ask(minion, "status")["link"]["state"] != "connected", "the link to go")
+        cut(minion, relays)
         (tmp_path / "gate").touch()
         return minion, jids, since
 
     return strand
+
+
+def cut(minion, relays):
+    for relay in relays:
+        relay.refusing = True
+        relay.cut()
+    wait_for(lambda: ask(minion, "status")["link"]["state"] != "connected", "the link to go")
 
 
 def mend(relays):
@@ -72,6 +76,17 @@ def test_past_the_cap_the_oldest_go_and_the_master_is_told(strand, master, relay
     told = master.events.wait(f"pinch/minion/{minion.id}/outbox/dropped", since)
     assert told.data["data"] == {"count": 4}
     assert [len(master.events.matching(f"salt/job/{jid}/ret/*")) for jid in jids] == [0, 0, 0, 1, 1]
+
+
+def test_large_returns_that_end_together_are_all_stored(make_minion, master, relays, tmp_path):
+    minion = make_minion(master, publish_port=relays[1].port, process_count_max=6).start()
+    command = f"{blocked_on(tmp_path / 'gate')}; yes | head -c 900K"
+    master.publish_many(minion.id, [("cmd.run", [command])] * 6)
+    wait_for_jobs(minion, running=6, waiting=0)
+    cut(minion, relays)
+    (tmp_path / "gate").touch()
+    wait_for_jobs(minion, running=0, waiting=0)
+    assert ask(minion, "status")["outbox"]["stored"] == 6
 
 
 def test_with_no_disk_to_use_returns_wait_in_memory(strand, master, relays):

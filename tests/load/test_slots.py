@@ -1,5 +1,6 @@
 """What bounds running jobs, waiting jobs and their returns."""
 
+from functools import partial
 from pathlib import Path
 
 import msgpack
@@ -41,6 +42,17 @@ def test_a_waiting_job_maps_nothing_and_a_nested_call_needs_no_slot(single, tmp_
     assert single.run("pinch.status")["jobs"]["waiting"] == 1
     (tmp_path / "gate").touch()
     assert [state["result"] for state in nested.wait().value.values()] == [True]
+
+
+def test_jobs_that_are_matched_by_grain_start_in_order(single, master, tmp_path):
+    since = master.events.mark()
+    # The first takes longest to match.
+    targets = [f"G@id:{single.id} and E@{'.?' * 2000}", *[f"G@id:{single.id}"] * 5]
+    commands = ([f"echo {number} >>{tmp_path}/log"] for number in range(6))
+    publish = partial(master.publish, function="cmd.run", tgt_type="compound")
+    jobs = [publish(target, args=args) for target, args in zip(targets, commands, strict=True)]
+    master.events.await_returns([job.jid for job in jobs], since)
+    assert (tmp_path / "log").read_text().split() == list("012345")
 
 
 def test_killing_a_waiting_job_returns_it_with_the_slot_still_taken(single, tmp_path):

@@ -64,3 +64,6 @@ def test_cargo_install_gives_one_file_with_every_standard_module(master, tmp_pat
         assert "cmd.run" in minion.run("sys.list_functions")
         assert json.loads(minion.cli("modules", "--out=json").stdout).keys() == standard
         assert "FAILED" not in minion.cli("check").stdout
+        (unpacked,) = minion.root.glob("var/cache/salt/minion/pinch/modules/*")
+        is_held = subprocess.run(["flock", "--nonblock", unpacked, "true"]).returncode == 1
+        assert is_held, "or another build's collector would take them"

@@ -114,7 +114,8 @@ pub fn transfer(sys: &Modify, from: &Path, to: &Path) -> Result<()> {
             remove(sys, from).map(drop)
         }
         AlreadyExists | DirectoryNotEmpty | IsADirectory | NotADirectory if path::is_taken(to) => {
-            let aside = beside(sys, to);
+            // No temporary name: after a power cut this is the only copy, and must not be collected.
+            let aside = to.with_file_name(temporary_name().replace("-tmp-", "-old-"));
             fs::rename(to, &aside).with_context(attempt)?;
             rename(from, to).inspect_err(|_| drop(fs::rename(&aside, to))).with_context(attempt)?;
             remove(sys, &aside).map(drop)
