@@ -10,7 +10,7 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const KINDS: [&str; 4] = ["exec", "states", "grains", "support"];
+const KINDS: [&str; 5] = ["exec", "states", "grains", "beacons", "support"];
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");

@@ -47,6 +47,9 @@ pub enum Order {
     },
     /// Another process has put something in the outbox.
     Deliver,
+    Beacons {
+        changes: Map,
+    },
 }
 
 /// Closed to other users, and on a device not on flash.
@@ -199,7 +202,9 @@ async fn obey(minion: &'static Minion, order: Order) -> Result<Value> {
         Order::Modules => minion.loader.report().into(),
         Order::Jobs => minion.jobs.describe(None).into(),
         Order::Signal { jid, signal } => minion.jobs.signal(&jid, signal)?.into(),
-        Order::Refresh(what) => worker::run("refresh", move || minion.refresh(what)).await??.into(),
+        Order::Refresh(what) => {
+            worker::run("refresh", move || minion.refresh(what, None)).await??.into()
+        }
         Order::FindJob { jid } => minion.jobs.find(&jid).map(|job| job.describe()).into(),
         Order::Collect(sweep) => {
             worker::run("gc", move || stores::collect(&minion.config, sweep)).await??.into()
@@ -207,8 +212,9 @@ async fn obey(minion: &'static Minion, order: Order) -> Result<Value> {
         Order::Schedule { action, fields } => {
             worker::run("schedule", move || schedule::obey(minion, &action, fields)).await??
         }
+        Order::Beacons { changes } => minion.beacons.change(minion, changes).into(),
         Order::Deliver => {
-            minion.outbox.look_on_disk();
+            minion.masters.all().iter().for_each(|master| master.outbox.look_on_disk());
             Value::Null
         }
     })

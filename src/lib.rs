@@ -2,6 +2,7 @@
 
 mod agent;
 mod arguments;
+mod beacons;
 pub mod cli;
 mod config;
 mod control;
@@ -11,6 +12,7 @@ mod limits;
 mod link;
 mod loader;
 mod logging;
+mod masters;
 mod minion;
 mod outbox;
 mod output;

@@ -3,15 +3,17 @@
 use std::time::Instant;
 
 use pinch_sdk::message::Refresh;
-use pinch_sdk::{Error, Map, Result, Value, map};
+use pinch_sdk::{Map, Result, Value, map};
 
+use crate::beacons::Beacons;
 use crate::config::Config;
 use crate::facts::{Grains, Pillar};
 use crate::job::Jobs;
 use crate::limits::{self, Limits, RecentLimits};
 use crate::link::Link;
 use crate::loader::Loader;
-use crate::outbox::{self, Outbox, Report};
+use crate::masters::Masters;
+use crate::outbox::{self, Report};
 use crate::schedule::Scheduler;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,10 +31,9 @@ pub struct Minion {
     pub grains: Grains,
     pub pillar: Pillar,
     pub jobs: Jobs,
-    pub outbox: Outbox,
     pub scheduler: Scheduler,
-    /// `None` for a masterless minion.
-    pub link: Option<Link>,
+    pub beacons: Beacons,
+    pub masters: Masters,
     limits: RecentLimits,
     started: Instant,
 }
@@ -49,10 +50,10 @@ impl Minion {
                 "{summary}"
             );
         }
-        let link = config.uses_master().then(|| Link::new(&config)).transpose()?;
+        let masters = Masters::new(mode, &config)?;
         let (grains, pillar, jobs, started) =
             (Grains::default(), Pillar::default(), Jobs::default(), Instant::now());
-        let (outbox, (scheduler, limits)) = (Outbox::new(&config), Default::default());
+        let (scheduler, beacons, limits) = Default::default();
         let minion = Self {
             mode,
             config,
@@ -60,9 +61,9 @@ impl Minion {
             grains,
             pillar,
             jobs,
-            outbox,
             scheduler,
-            link,
+            beacons,
+            masters,
             limits,
             started,
         };
@@ -73,33 +74,33 @@ impl Minion {
         self.limits.get(&self.config)
     }
 
-    pub fn link(&self) -> Result<&Link> {
-        self.link
-            .as_ref()
-            .ok_or_else(|| Error::failed("this needs a master, and the minion is masterless"))
+    /// The link for the minion's own work. `None` for a masterless minion.
+    pub fn link(&self) -> Option<&Link> {
+        self.masters.choose(None).map(|master| &master.link)
     }
 
-    /// Has a return or an event delivered, now or when the master is back. Without a master it goes
-    /// nowhere.
+    /// Has a report delivered to every master, now or when it is back.
     pub async fn report(&'static self, report: Report) -> Result<()> {
-        match self.mode {
-            _ if self.link.is_none() => {}
-            Mode::Agent => {
-                self.outbox.post(&report, None);
-                drop(report);
-                self.outbox.await_room().await;
-            }
-            Mode::Call => outbox::send_or_leave(self, report).await?,
+        let masters = self.masters.all();
+        if let (Mode::Call, [master]) = (self.mode, masters) {
+            return outbox::send_or_leave(self, master, report).await;
+        }
+        masters.iter().for_each(|master| master.outbox.post(&report, None));
+        drop(report);
+        for master in masters {
+            master.outbox.await_room().await;
         }
         Ok(())
     }
 
-    /// Blocks until it is done.
-    pub fn refresh(&'static self, what: Refresh) -> Result<()> {
+    /// Blocks until it is done. `master` is the place of the one to ask.
+    pub fn refresh(&'static self, what: Refresh, master: Option<usize>) -> Result<()> {
         match what {
             Refresh::Grains => self.grains.refresh(self),
-            Refresh::Pillar => self.pillar.refresh(self, Map::new())?,
-            Refresh::UncachedPillar => self.pillar.refresh(self, map! { "clean_cache" => true })?,
+            Refresh::Pillar => self.pillar.refresh(self, master, Map::new())?,
+            Refresh::UncachedPillar => {
+                self.pillar.refresh(self, master, map! { "clean_cache" => true })?;
+            }
             Refresh::Modules => {
                 self.loader.rescan(&self.config).iter().for_each(|warning| log::warn!("{warning}"));
             }
@@ -121,17 +122,17 @@ impl Minion {
         let loaded: Value =
             self.loader.residents.loaded().iter().map(ToString::to_string).collect();
         let (running, waiting) = self.jobs.counts();
-        map! {
+        let mut status = map! {
             "id" => &self.config.id,
             "version" => env!("CARGO_PKG_VERSION"),
             "pid" => std::process::id(),
             "uptime" => self.started.elapsed().as_secs(),
-            "link" => self.link.as_ref().map_or_else(|| map! { "state" => "masterless" }, Link::status),
             "jobs" => map! { "running" => running, "waiting" => waiting },
             "limits" => Limits::read(&self.config).report(),
-            "outbox" => self.outbox.status(),
             "loaded_modules" => loaded,
             "memory" => limits::memory_report(),
-        }
+        };
+        status.extend(self.masters.status());
+        status
     }
 }

@@ -33,6 +33,11 @@ impl Bell {
         let _already_rung = self.0.try_send(());
     }
 
+    /// Takes back a ring that nobody has heard.
+    pub fn silence(&self) {
+        let _not_rung = self.1.try_recv();
+    }
+
     pub async fn wait(&self) {
         let _never_closed = self.1.recv().await;
     }

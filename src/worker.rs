@@ -13,13 +13,28 @@ pub const STACK_SIZE: usize = 8 << 20;
 
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
-/// Counts a thread from before its start until its work is done.
-struct Presence(#[expect(dead_code, reason = "it closes when dropped")] smol::channel::Sender<()>);
+/// Counts a thread that may have children, for as long as it lives.
+pub struct Busy(());
 
-impl Drop for Presence {
+impl Busy {
+    pub fn begin() -> Self {
+        RUNNING.fetch_add(1, Ordering::SeqCst);
+        Self(())
+    }
+}
+
+impl Drop for Busy {
     fn drop(&mut self) {
         RUNNING.fetch_sub(1, Ordering::SeqCst);
     }
+}
+
+/// For a worker that waits without end, and must not keep orphans from being reaped.
+pub fn idling<T>(wait: impl FnOnce() -> T) -> T {
+    RUNNING.fetch_sub(1, Ordering::SeqCst);
+    let outcome = wait();
+    RUNNING.fetch_add(1, Ordering::SeqCst);
+    outcome
 }
 
 /// The first process of a container inherits every orphan. While a thread runs, a child that has
@@ -36,8 +51,7 @@ pub async fn run<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
     let (running, finished) = smol::channel::bounded::<()>(1);
-    RUNNING.fetch_add(1, Ordering::SeqCst);
-    let running = Presence(running);
+    let running = (Busy::begin(), running);
     let thread = std::thread::Builder::new().name(name.into()).stack_size(STACK_SIZE);
     let thread = thread.spawn(move || {
         let _closes_at_the_end = running;

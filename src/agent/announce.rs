@@ -8,6 +8,7 @@ use smol::Timer;
 use smol::channel::Receiver;
 
 use crate::link::Link;
+use crate::masters::Master;
 use crate::minion::Minion;
 use crate::{runtime, worker};
 
@@ -16,27 +17,30 @@ const LONGEST_RETRY: Duration = Duration::from_secs(600);
 
 /// Fetches pillar after each join, since a refresh may have been missed while away. The start
 /// event follows the first alone: reactors answer it with a highstate.
-pub async fn greet(minion: &'static Minion, link: &Link, joins: Receiver<()>) {
+pub async fn greet(minion: &'static Minion, master: &Master, joins: Receiver<()>) {
     let mut announced = false;
     while joins.recv().await.is_ok() {
         let mut pause = FIRST_RETRY;
         loop {
-            let mut outcome = refresh(minion, Refresh::Pillar).await;
+            let mut outcome = fetch_pillar(minion, master.place).await;
             if !announced {
-                let sent = announce_start(minion, link).await;
+                let sent = announce_start(minion, &master.link).await;
                 announced = sent.is_ok();
                 outcome = outcome.and(sent);
             }
             let Err(error) = outcome else { break };
             log::warn!("{error}; trying again in {} s", pause.as_secs());
             runtime::timeout(pause, joins.recv()).await;
+            if !master.link.is_connected() {
+                break;
+            }
             pause = (pause * 2).min(LONGEST_RETRY);
         }
     }
 }
 
-async fn refresh(minion: &'static Minion, what: Refresh) -> Result<()> {
-    worker::run("refresh", move || minion.refresh(what)).await?
+async fn fetch_pillar(minion: &'static Minion, master: usize) -> Result<()> {
+    worker::run("refresh", move || minion.refresh(Refresh::Pillar, Some(master))).await?
 }
 
 async fn announce_start(minion: &'static Minion, link: &Link) -> Result<()> {
@@ -77,15 +81,20 @@ pub async fn ping_periodically(minion: &Minion, link: &Link) {
 pub async fn refresh_grains_periodically(minion: &'static Minion) {
     loop {
         every(minion, "grains_refresh_every").await;
-        let work = move || {
-            let before = minion.grains.peek();
-            minion.grains.refresh(minion);
-            if minion.grains.peek() != before {
-                minion.pillar.follow_grains(minion);
-            }
-        };
-        if let Err(error) = worker::run("refresh", work).await {
-            log::warn!("The grains were not refreshed: {error}");
+        refresh_grains(minion).await;
+    }
+}
+
+/// Tells the masters if any has changed.
+pub async fn refresh_grains(minion: &'static Minion) {
+    let work = move || {
+        let before = minion.grains.peek();
+        minion.grains.refresh(minion);
+        if minion.grains.peek() != before {
+            minion.pillar.follow_grains(minion);
         }
+    };
+    if let Err(error) = worker::run("refresh", work).await {
+        log::warn!("The grains were not refreshed: {error}");
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pinch_sdk::{Error, Map, Value};
 
 use crate::job::{self, Job, Session, View};
+use crate::masters::Master;
 use crate::minion::Minion;
 use crate::outbox::{self, Report};
 use crate::stores;
@@ -25,36 +26,42 @@ pub async fn run(minion: &'static Minion, job: Arc<Job>, is_urgent: bool) {
     };
     let fields = Session::run(minion, "job", job.clone(), View::default(), work).await;
     let fields = fields.unwrap_or_else(|error| job::failure(job.publish(), &error));
-    if is_urgent {
-        outbox::overtake(minion, Report::Return(fields), job).await;
-    } else {
-        conclude(minion, job, fields);
-        minion.outbox.await_room().await;
+    match minion.masters.choose(job.master) {
+        Some(master) if is_urgent => {
+            outbox::overtake(minion, master, Report::Return(fields), job).await;
+        }
+        master => {
+            conclude(minion, job, fields, true);
+            if let Some(master) = master {
+                master.outbox.await_room().await;
+            }
+        }
     }
 }
 
 pub fn refuse(minion: &Minion, job: Arc<Job>, error: &Error) {
-    let fields = job::failure(job.publish(), error);
-    if job.own.is_none() && job.size() > LISTED_REFUSAL_BYTES {
-        minion.jobs.remove(&job);
-        return minion.outbox.post(&Report::Return(fields), None);
-    }
-    conclude(minion, job, fields);
+    let (fields, is_small) =
+        (job::failure(job.publish(), error), job.size() <= LISTED_REFUSAL_BYTES);
+    conclude(minion, job, fields, is_small);
 }
 
-fn conclude(minion: &Minion, job: Arc<Job>, fields: Map) {
-    match &job.own {
-        Some(own) => drop(own.done.try_send(fields)),
-        None => minion.outbox.post(&Report::Return(fields), Some(job)),
+fn conclude(minion: &Minion, job: Arc<Job>, fields: Map, stays_listed: bool) {
+    if let Some(own) = &job.own {
+        return drop(own.done.try_send(fields));
+    }
+    if !stays_listed {
+        minion.jobs.remove(&job);
+    }
+    if let Some(master) = minion.masters.choose(job.master) {
+        master.outbox.post(&Report::Return(fields), stays_listed.then_some(job));
     }
 }
 
 /// A 3008 master may ask to hear when a job starts.
 async fn announce_start(minion: &Minion, job: &Job) {
     let mut data = job.publish();
-    let Some(link) =
-        minion.link.as_ref().filter(|_| data.get("start_event").is_some_and(Value::is_truthy))
-    else {
+    let is_wanted = data.get("start_event").is_some_and(Value::is_truthy);
+    let Some(Master { link, .. }) = minion.masters.choose(job.master).filter(|_| is_wanted) else {
         return;
     };
     let kept = ["jid", "fun", "tgt", "tgt_type", "user", "master_id", "metadata"];

@@ -58,8 +58,8 @@ impl Crashes {
                 if let Some(mark) = casualty.mark.clone().filter(|_| casualty.was_running) {
                     *strikes.entry(mark).or_default() += 1;
                 }
-                if minion.link.is_some() {
-                    minion.outbox.post(&Report::Return(failure(casualty)), None);
+                if let Some(master) = minion.masters.choose(casualty.master()) {
+                    master.outbox.post(&Report::Return(failure(casualty)), None);
                 }
             }
         }
@@ -85,8 +85,10 @@ impl Crashes {
             );
             let data =
                 map! { "name" => name, "fun" => publish.get("fun").cloned(), "crashes" => crashes };
-            if minion.link.is_some() {
-                minion.outbox.post(&Report::notice(&minion.config, "held_back", data), None);
+            for master in minion.masters.all() {
+                master
+                    .outbox
+                    .post(&Report::notice(&minion.config, "held_back", data.clone()), None);
             }
         }
         is_held

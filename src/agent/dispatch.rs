@@ -93,18 +93,19 @@ impl Dispatcher {
         Box::leak(Box::new(new))
     }
 
-    pub fn receive(&'static self, publish: &Map) {
+    pub fn receive(&'static self, publish: &Map, master: usize) {
         if !["tgt", "jid", "fun", "arg"].iter().all(|key| publish.contains_key(*key)) {
             log::warn!("A publish without tgt, jid, fun and arg was dropped");
             return;
         }
+        let job = || Arc::new(Job::new(publish).published_by(master));
         match target::matches_by_id(&target_of(publish), &self.minion.config.id) {
-            Some(true) => self.accept(Arc::new(Job::new(publish)), publish),
+            Some(true) => self.accept(job(), publish),
             Some(false) => {}
             None => {
                 let stage =
                     if is_urgent(publish) { Stage::UrgentScreening } else { Stage::Screening };
-                self.enter(stage, Arc::new(Job::new(publish)));
+                self.enter(stage, job());
             }
         }
     }
@@ -127,8 +128,8 @@ impl Dispatcher {
         log::info!("Job {}: '{name}'", job.jid);
         self.list(Stage::Ordinary, job.clone());
         let (fields, has_run) = (news.recv().await.ok(), job.is_started());
-        match shape(fields).filter(|_| minion.link.is_some()) {
-            Some(fields) => minion.outbox.post(&Report::Return(fields), Some(job)),
+        match shape(fields).zip(minion.masters.choose(None)) {
+            Some((fields, master)) => master.outbox.post(&Report::Return(fields), Some(job)),
             None => minion.jobs.remove(&{ job }),
         }
         // The channel closes with the job, once its return is safe: sending that may crash, too.

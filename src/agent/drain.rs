@@ -24,7 +24,7 @@ pub async fn finish_jobs(minion: &'static Minion, control: &mut Server) {
     if minion.jobs.counts() == (0, 0) {
         return;
     }
-    minion.outbox.make_way();
+    minion.masters.all().iter().for_each(|master| master.outbox.make_way());
     if let Err(error) = control.make_way() {
         log::warn!("{error}");
     }

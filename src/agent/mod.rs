@@ -1,5 +1,6 @@
 //! `pinch run`: the agent.
 
+mod addresses;
 mod announce;
 mod conduct;
 mod crashes;
@@ -16,10 +17,11 @@ use smol::{Timer, future};
 
 use crate::config::Config;
 use crate::control::{self, Server};
-use crate::link::{Event, Link};
+use crate::link::Event;
+use crate::masters::Master;
 use crate::minion::{Minion, Mode};
 use crate::takeover::Claim;
-use crate::{outbox, runtime, schedule, stores, systemd, worker};
+use crate::{beacons, outbox, runtime, schedule, stores, systemd, worker};
 pub use dispatch::Dispatcher;
 
 /// At shutdown: how long running jobs may go on, then how long they have to end and return.
@@ -40,9 +42,9 @@ pub async fn run(config: Config) -> Result<()> {
     runtime::spawn(minion.loader.residents.unload_when_idle()).detach();
 
     minion.jobs.start_journal(&control::folder(&minion.config));
-    if let Some(link) = &minion.link {
-        runtime::spawn(outbox::deliver(minion, link)).detach();
-        runtime::spawn(outbox::spill_when_stuck(minion, link)).detach();
+    for master in minion.masters.all() {
+        runtime::spawn(outbox::deliver(minion, master)).detach();
+        runtime::spawn(outbox::spill_when_stuck(minion, master)).detach();
     }
 
     let dispatcher = Dispatcher::new(minion);
@@ -72,7 +74,11 @@ pub async fn run(config: Config) -> Result<()> {
 async fn serve(minion: &'static Minion, dispatcher: &'static Dispatcher) {
     // Beside the link, since after a crash in a burst there are thousands of returns to store.
     let recovering = runtime::spawn(dispatcher.crashes.recover(minion));
+    // Before the grains are collected, so that no change falls between the two.
+    let _following = runtime::spawn(addresses::follow(minion, addresses::Watch::start()));
     let collect = move || {
+        outbox::adopt_orphans(minion);
+        minion.pillar.recall(minion);
         minion.grains.collect(minion, None);
         minion.grains_named_by("autosign_grains")
     };
@@ -83,29 +89,36 @@ async fn serve(minion: &'static Minion, dispatcher: &'static Dispatcher) {
         recovering.await;
         schedule::run(minion, dispatcher).await
     });
-    let Some(link) = &minion.link else { return future::pending().await };
-    link.set_autosign_grains(autosign_grains);
-    let _pinging = runtime::spawn(announce::ping_periodically(minion, link));
-    follow_master(minion, link, dispatcher).await;
+    let _watching = runtime::spawn(beacons::run(minion));
+    let follow = |master: &'static Master| {
+        master.link.set_autosign_grains(autosign_grains.clone());
+        runtime::spawn(follow_master(minion, master, dispatcher))
+    };
+    let _links: Vec<_> = minion.masters.all().iter().map(follow).collect();
+    future::pending().await
 }
 
 async fn follow_master(
     minion: &'static Minion,
-    link: &'static Link,
+    master: &'static Master,
     dispatcher: &'static Dispatcher,
 ) {
     let (events, incoming) = smol::channel::bounded(1);
     let (joined, joins) = smol::channel::bounded(1);
-    let _listening = runtime::spawn(link.listen(events));
-    let _greeting = runtime::spawn(announce::greet(minion, link, joins));
+    let _listening = runtime::spawn(master.link.listen(events));
+    let _greeting = runtime::spawn(announce::greet(minion, master, joins));
+    let _pinging = runtime::spawn(announce::ping_periodically(minion, &master.link));
     while let Ok(event) = incoming.recv().await {
         match event {
-            Event::Joined => {
-                minion.outbox.master_joined();
+            Event::Joined { after_absence } => {
+                master.outbox.master_joined();
                 // A full channel already holds a greeting to come.
                 let _ = joined.try_send(());
+                if after_absence {
+                    minion.scheduler.note_reconnection();
+                }
             }
-            Event::Publish(publish) => dispatcher.receive(&publish),
+            Event::Publish(publish) => dispatcher.receive(&publish, master.place),
         }
     }
 }

@@ -10,6 +10,7 @@ use smol::stream::StreamExt;
 use super::display::complain;
 use super::options::Call;
 use super::{FAILURE, load};
+use crate::facts::pillar_cache;
 use crate::job::{self, Job, Outcome, Session, View};
 use crate::minion::{Minion, Mode};
 use crate::outbox::Report;
@@ -32,7 +33,7 @@ pub fn run(call: Call) -> Result<i32> {
         function => function.as_deref().unwrap_or_default(),
     };
     runtime::block_on(async {
-        sign_in(minion).await?;
+        sign_in(minion, function).await?;
         let mut fields = map! { "jid" => clock::new_jid(), "fun" => function };
         fields.extend(
             call.set_metadata.as_deref().map(|yaml| ("metadata", arguments::parse_word(yaml))),
@@ -45,12 +46,21 @@ pub fn run(call: Call) -> Result<i32> {
 }
 
 /// Before anything else, since people use `test.ping` to try the way to the master.
-async fn sign_in(minion: &'static Minion) -> Result<()> {
-    let Some(link) = &minion.link else { return Ok(()) };
+async fn sign_in(minion: &'static Minion, function: &str) -> Result<()> {
+    let Some(link) = minion.link() else { return Ok(()) };
     link.set_autosign_grains(
         crate::worker::run("start", || minion.grains_named_by("autosign_grains")).await?,
     );
-    link.ensure_signed_in().await
+    let has_copy = match function.split('.').next() {
+        Some("state") => minion.config.get("offline_states"),
+        Some("pillar") => pillar_cache::is_wanted(&minion.config),
+        _ => false,
+    };
+    match link.ensure_signed_in().await {
+        Err(error) if has_copy => log::warn!("{error}"),
+        outcome => outcome?,
+    }
+    Ok(())
 }
 
 fn parse_arguments(call: &Call) -> Args {

@@ -6,9 +6,6 @@ auto_accept: true
 autoload_dynamic_modules: true
 autosign_timeout: 120
 backup_mode: ''
-beacons: {}
-beacons_before_connect: false
-beacons_dirs:
 cache: localfs
 cache_sreqs: true
 clean_dynamic_modules: true
@@ -60,10 +57,6 @@ local: false
 log_fmt_jid: '[JID: %(jid)s]'
 log_fmt_minion_id: '[%(minion_id)s]'
 log_granular_levels: {}
-loop_interval: 1
-master_alive_interval: 0
-master_failback: false
-master_failback_interval: 0
 master_tops:
 master_tries: -1
 master_uri_format: default
@@ -73,7 +66,6 @@ metrics:
 minion_jid_queue_hwm: 100
 minion_memory_headroom:
 minion_memory_max:
-minion_pillar_cache:
 minion_restart_command: []
 minionfs_update_interval: 60
 module_executors:
@@ -96,7 +88,6 @@ proxy_merge_*:
 pub_ret: true
 publisher_acl: {}
 publisher_acl_blacklist: {}
-random_startup_delay: 0
 range_server: 'range:80'
 reactor:
 reactor_niceness: null
@@ -108,7 +99,6 @@ render_dirs: []
 resolve_dns_fallback: true
 resource_pillar_key: resources
 restart_on_error: false
-retry_dns: 30
 retry_dns_count: null
 return:
 returner_dirs: []

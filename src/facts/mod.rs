@@ -4,6 +4,7 @@ mod collect;
 mod grains;
 mod local_pillar;
 mod pillar;
+pub mod pillar_cache;
 
 pub use grains::Grains;
 pub use pillar::Pillar;

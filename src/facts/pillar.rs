@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use pinch_sdk::{Context, Map, Result, Value, list, map};
+use pinch_sdk::{Context, Map, Result, Value, bail, list, map};
 
-use super::local_pillar;
+use super::{local_pillar, pillar_cache};
 use crate::link::Link;
 use crate::minion::{Minion, Mode};
 use crate::sync::Lock;
@@ -20,6 +20,8 @@ pub struct Pillar {
     fetching: Lock<()>,
     /// `None` until a fetch has been tried. A good pillar outlasts a failed fetch.
     current: Lock<Option<Result<Arc<Map>>>>,
+    /// The cache on disk, which stands in until a fetch has succeeded.
+    recalled: Lock<Option<Arc<Map>>>,
 }
 
 impl Pillar {
@@ -28,24 +30,41 @@ impl Pillar {
         if !Self::reads_grains_lazily(minion) {
             minion.grains.get(minion, None);
         }
-        if let Some(pillar) = self.peek() {
+        if let Some(pillar) = self.fetched() {
             return Ok(pillar);
         }
         if Self::awaits_master(minion) {
-            return Ok(Arc::new(map! { "_errors" => list![NO_MASTER_YET] }));
+            let none_yet = || Arc::new(map! { "_errors" => list![NO_MASTER_YET] });
+            return Ok(self.peek().unwrap_or_else(none_yet));
         }
         let _turn = self.fetching.lock();
-        self.peek().map_or_else(|| self.fetch(minion, Map::new()), Ok)
+        let fetched = self.fetched().map_or_else(|| self.fetch(minion, None, Map::new()), Ok);
+        fetched.or_else(|error| {
+            self.recall(minion);
+            self.peek().ok_or(error)
+        })
     }
 
     /// What is known now. Never blocks.
     pub fn peek(&self) -> Option<Arc<Map>> {
+        self.fetched().or_else(|| self.recalled.lock().clone())
+    }
+
+    fn fetched(&self) -> Option<Arc<Map>> {
         self.current.lock().clone()?.ok()
     }
 
     /// Whether a fetch has succeeded since the start.
     pub fn is_fetched(&self) -> bool {
-        self.peek().is_some()
+        self.fetched().is_some()
+    }
+
+    /// Reads the cache on disk, if there is nothing better. Blocks.
+    pub fn recall(&self, minion: &Minion) {
+        if !minion.masters.is_empty() && self.peek().is_none() {
+            *self.recalled.lock() = pillar_cache::load(&minion.config).map(Arc::new);
+            minion.beacons.follow_pillar();
+        }
     }
 
     pub fn was_tried(&self) -> bool {
@@ -56,7 +75,7 @@ impl Pillar {
     fn awaits_master(minion: &Minion) -> bool {
         let is_in =
             |link: &Link| matches!(link.status().get_str("state"), Some("signed in" | "connected"));
-        minion.mode == Mode::Agent && minion.link.as_ref().is_some_and(|link| !is_in(link))
+        minion.mode == Mode::Agent && minion.link().is_some_and(|link| !is_in(link))
     }
 
     /// Blocks until there has been one attempt at a fetch, whatever came of it.
@@ -64,51 +83,73 @@ impl Pillar {
         if !self.was_tried() {
             let _turn = self.fetching.lock();
             if !self.was_tried() {
-                self.fetch_or_log(minion);
+                self.fetch_or_log(minion, None);
             }
         }
     }
 
-    /// `fields` are added to the request.
-    pub fn refresh(&self, minion: &'static Minion, fields: Map) -> Result<()> {
+    /// `master` is the place of the one to ask, and `fields` are added to the request.
+    pub fn refresh(
+        &self,
+        minion: &'static Minion,
+        master: Option<usize>,
+        fields: Map,
+    ) -> Result<()> {
         let _turn = self.fetching.lock();
         if Self::reads_grains_lazily(minion) {
             *self.current.lock() = None;
             return Ok(());
         }
-        self.fetch(minion, fields).map(drop)
+        self.fetch(minion, master, fields).map(drop)
     }
 
-    /// Fetches again after a change of grains, unless the first fetch is yet to come.
+    /// Fetches again after a change of grains, unless the first fetch is yet to come. A master
+    /// that is away is asked when it is back.
     pub fn follow_grains(&self, minion: &'static Minion) {
         if Self::reads_grains_lazily(minion) {
             return;
         }
         let _turn = self.fetching.lock();
-        if self.was_tried() {
-            self.fetch_or_log(minion);
+        if !self.was_tried() {
+            return;
+        }
+        if minion.mode == Mode::Call || minion.masters.is_empty() {
+            return self.fetch_or_log(minion, None);
+        }
+        for master in minion.masters.all().iter().filter(|master| master.link.is_connected()) {
+            self.fetch_or_log(minion, Some(master.place));
         }
     }
 
-    fn fetch_or_log(&self, minion: &'static Minion) {
-        if let Err(error) = self.fetch(minion, Map::new()) {
+    fn fetch_or_log(&self, minion: &'static Minion, master: Option<usize>) {
+        if let Err(error) = self.fetch(minion, master, Map::new()) {
             log::error!("{error}");
         }
     }
 
-    fn fetch(&self, minion: &'static Minion, fields: Map) -> Result<Arc<Map>> {
-        let fetched = Self::compile(minion, fields).map(Arc::new);
-        if fetched.is_ok() || self.peek().is_none() {
+    fn fetch(
+        &self,
+        minion: &'static Minion,
+        master: Option<usize>,
+        fields: Map,
+    ) -> Result<Arc<Map>> {
+        let fetched = Self::compile(minion, master, fields).map(Arc::new);
+        if fetched.is_ok() || !self.is_fetched() {
             *self.current.lock() = Some(fetched.clone());
         }
+        if let (Ok(pillar), false) = (&fetched, minion.masters.is_empty()) {
+            *self.recalled.lock() = None;
+            pillar_cache::save(&minion.config, pillar);
+        }
         minion.scheduler.follow_pillar();
+        minion.beacons.follow_pillar();
         fetched
     }
 
     /// A fresh pillar that nothing keeps. `fields` override those of the request.
-    pub fn compile(minion: &'static Minion, fields: Map) -> Result<Map> {
-        let pillar = match &minion.link {
-            Some(link) => Self::ask_master(minion, link, fields)?,
+    pub fn compile(minion: &'static Minion, master: Option<usize>, fields: Map) -> Result<Map> {
+        let pillar = match minion.masters.choose(master) {
+            Some(master) => Self::ask_master(minion, &master.link, fields)?,
             None => local_pillar::compile(minion, &fields).context("cannot compile pillar")?,
         };
         for error in pillar.get("_errors").and_then(Value::as_list).unwrap_or_default() {
@@ -119,10 +160,14 @@ impl Pillar {
 
     /// In `pinch call` without a master, pillar reads each grain that it needs, and waits for it.
     pub fn reads_grains_lazily(minion: &Minion) -> bool {
-        minion.mode == Mode::Call && minion.link.is_none()
+        minion.mode == Mode::Call && minion.masters.is_empty()
     }
 
     fn ask_master(minion: &'static Minion, link: &'static Link, fields: Map) -> Result<Map> {
+        // It has just had all its tries at signing in.
+        if let Some(fault) = link.recent_fault().filter(|_| minion.mode == Mode::Call) {
+            bail!("cannot fetch pillar: {fault}");
+        }
         let mut request = map! {
             "grains" => Arc::unwrap_or_clone(minion.grains.collect(minion, None)),
             "saltenv" => minion.config.option("saltenv"),

@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 use super::Job;
 
 const HEADER: &[u8] = b"pinch journal 1\n";
+/// Beside the fields of a publish: the place of its master.
+const MASTER: &str = "__master__";
 const PREFIX: &str = "journal-";
 /// The file is written anew once it has this many records more than its jobs need.
 const SLACK: usize = 1000;
@@ -32,6 +34,7 @@ impl Record {
         // No arguments: they may be secret, and large.
         let kept = ["jid", "fun", "user", "master_id", "schedule"];
         publish.retain(|key, _| key.as_str().is_some_and(|key| kept.contains(&key)));
+        publish.insert(MASTER, job.master);
         Self::Accepted(job.number, publish, job.own.as_ref().map(|own| own.mark.clone()))
     }
 
@@ -126,6 +129,10 @@ pub struct Casualty {
 impl Casualty {
     pub fn publish(&self) -> Map {
         msgpack::decode(&self.publish).unwrap_or_default()
+    }
+
+    pub fn master(&self) -> Option<usize> {
+        self.publish().remove(MASTER)?.parse().ok()
     }
 }
 

@@ -3,6 +3,7 @@
 mod cut;
 mod execute;
 pub mod journal;
+mod master;
 mod record;
 mod requests;
 mod session;

@@ -17,6 +17,8 @@ pub struct Job {
     /// Counts up through the life of the process.
     pub number: u64,
     pub own: Option<Box<Own>>,
+    /// The place of the master that published it.
+    pub master: Option<usize>,
     /// Packed, since thousands may be waiting.
     publish: Box<[u8]>,
     started: AtomicBool,
@@ -58,6 +60,10 @@ impl Job {
         let jid = publish.get("jid").map(ToString::to_string).unwrap_or_default();
         let number = COUNT.fetch_add(1, Ordering::Relaxed);
         Self { jid, number, publish: msgpack::encode(publish).into(), ..Self::default() }
+    }
+
+    pub fn published_by(self, master: usize) -> Self {
+        Self { master: Some(master), ..self }
     }
 
     pub fn with_own(self, own: Own) -> Self {

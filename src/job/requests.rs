@@ -11,7 +11,6 @@ use pinch_sdk::{Caller, Error, Map, Result, Value};
 
 use super::Session;
 use crate::control::{self, Order};
-use crate::facts::Pillar;
 use crate::minion::Mode;
 use crate::outbox::Report;
 use crate::output::progress;
@@ -51,7 +50,10 @@ impl Session {
             Request::LeaveScope => ok(self.view.borrow_mut().leave_scope()),
             Request::Refresh(what) => encode(&self.refresh(what)),
             Request::CompilePillar { fields } => ok(self.compile_pillar(fields)?),
-            Request::Master { command, fields } => ok(self.ask_master(command, fields)?),
+            Request::Master { command, fields } => ok(self.ask_master(&command, fields)?),
+            Request::MasterFault => ok(self.master_fault()),
+            Request::Tape(tape) => ok(self.tape.replace(tape)),
+            Request::Beacons { changes } => ok(self.change_beacons(changes)?),
             Request::Match(target) => ok(target::matches_or_warn(&target, self)),
             Request::Jobs => ok(self.other_jobs()?),
             Request::FindJob { jid } => ok(self.find_job(jid)?),
@@ -106,12 +108,12 @@ impl Session {
     }
 
     fn refresh(&self, what: Refresh) -> Result<()> {
-        if self.view.borrow().makes_pillar
+        if (self.view.borrow().makes_pillar || self.is_replaying())
             && matches!(what, Refresh::Pillar | Refresh::UncachedPillar)
         {
             return Ok(());
         }
-        self.minion.refresh(what)?;
+        self.minion.refresh(what, self.job.master)?;
         self.view.borrow_mut().forget(what);
         if let Err(error) = self.ask_agent(Order::Refresh(what)) {
             log::warn!("The running agent was not refreshed: {error}");
@@ -119,20 +121,10 @@ impl Session {
         Ok(())
     }
 
-    fn compile_pillar(&self, fields: Map) -> Result<Map> {
-        if self.view.borrow().makes_pillar {
-            return Err(Error::failed("a pillar file cannot ask for pillar to be compiled"));
-        }
-        if !Pillar::reads_grains_lazily(self.minion) {
-            // Pillar may use any grain, the slow ones too.
-            self.tree(Tree::Grains, None)?;
-        }
-        Pillar::compile(self.minion, fields)
-    }
-
-    fn ask_master(&self, command: String, fields: Map) -> Result<Value> {
-        let (link, job) = (self.minion.link()?, self.job.clone());
-        worker::wait_for(async move { job.unless_cancelled(link.request(&command, fields)).await })
+    /// The running agent's beacons, or else those of this process, which only a save outlasts.
+    fn change_beacons(&self, changes: Map) -> Result<Value> {
+        let running = self.ask_agent(Order::Beacons { changes: changes.clone() })?;
+        Ok(running.unwrap_or_else(|| self.minion.beacons.change(self.minion, changes).into()))
     }
 
     /// With those that an agent from before a restart is finishing, or `salt` would give them up.
@@ -166,7 +158,7 @@ impl Session {
 
     fn send_event(&self, event: Report) -> Result<bool> {
         let (minion, job) = (self.minion, self.job.clone());
-        if minion.link.is_none() {
+        if minion.masters.is_empty() {
             return Ok(false);
         }
         worker::wait_for(async move { job.unless_cancelled(minion.report(event)).await })?;

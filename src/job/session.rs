@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use pinch_sdk::message::{Call, Intent, Invocation, Reply, Role, Tree};
+use pinch_sdk::message::{Call, Intent, Invocation, Reply, Role, Tape, Tree};
 use pinch_sdk::{Caller, Error, Map, Result, bail, list};
 
 use super::{Job, View};
@@ -25,6 +25,9 @@ pub struct Session {
     /// Never borrowed across a call into a module, which may call back.
     pub(super) view: RefCell<View>,
     pub(super) depth: Cell<usize>,
+    pub(super) tape: RefCell<Option<Tape>>,
+    /// The job's last request to the master failed.
+    pub(super) lost_master: Cell<bool>,
     pub pins: RefCell<Pins>,
     leases: RefCell<Vec<Lease>>,
     stack_floor: usize,
@@ -43,8 +46,9 @@ impl Session {
             let (view, depth, leases) = (RefCell::new(view), Cell::new(0), RefCell::default());
             let stack_top = std::ptr::from_ref(&depth).addr();
             let stack_floor = stack_top - (worker::STACK_SIZE - STACK_RESERVE);
-            let pins = RefCell::default();
-            let session = Self { minion, job, view, depth, pins, leases, stack_floor };
+            let (tape, lost_master, pins) = Default::default();
+            let session =
+                Self { minion, job, view, depth, tape, lost_master, pins, leases, stack_floor };
             let outcome = catch_unwind(AssertUnwindSafe(|| work(&session)));
             (outcome.map_err(|_| worker::internal_error()), session.leases.into_inner())
         });
@@ -78,6 +82,8 @@ impl Session {
         }
         let library = self.lease(&call.name, address)?;
         let invocation = Invocation { entry: address.entry, call, stack_floor: self.stack_floor };
+        // A beacon counts as idle but for its calls, which may run programs.
+        let _busy = (depth > 0).then(worker::Busy::begin);
         self.depth.set(depth + 1);
         let reply = library.call(invocation, &|request| self.serve(request));
         self.depth.set(depth);

@@ -36,7 +36,7 @@ const REKEY_PATIENCE: Duration = Duration::from_secs(120);
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(3600);
 
 enum Arrival {
-    Joined(Arc<Session>),
+    Joined { session: Arc<Session>, after_absence: bool },
     Publish { payload: Vec<u8>, at: Instant },
 }
 
@@ -87,12 +87,13 @@ impl Link {
         let settings = &self.0.settings;
         let mut reconnection = settings.reconnection.clone();
         let mut acceptance = settings.acceptance.clone();
-        let mut complaints = Complaints::default();
+        let (mut complaints, mut after_absence) = (Complaints::default(), false);
+        Timer::after(settings.random_startup_delay.mul_f64(chance())).await;
         loop {
             let failure = match Box::pin(self.join()).await {
                 Ok((session, socket)) => {
                     let joined = Instant::now();
-                    let failure = self.read(session, socket, backlog).await;
+                    let failure = self.read(session, socket, backlog, after_absence).await;
                     if joined.elapsed() >= STABLE {
                         reconnection.reset();
                         acceptance.reset();
@@ -102,11 +103,13 @@ impl Link {
                 }
                 Err(failure) => failure,
             };
+            after_absence = true;
             self.note_failure(&failure);
             complaints.log(&failure.reason);
             let answered = failure.trouble != Trouble::Unreachable;
             let backoff = if answered { &mut acceptance } else { &mut reconnection };
-            Timer::after(backoff.next(chance())).await;
+            let least = if self.state().resolved { Duration::ZERO } else { settings.retry_dns };
+            Timer::after(backoff.next(chance()).max(least)).await;
         }
     }
 
@@ -130,7 +133,13 @@ impl Link {
     }
 
     /// Queues publishes until the connection fails.
-    async fn read(&self, session: Arc<Session>, mut socket: Subscriber, to: &Backlog) -> Failure {
+    async fn read(
+        &self,
+        session: Arc<Session>,
+        mut socket: Subscriber,
+        to: &Backlog,
+        after_absence: bool,
+    ) -> Failure {
         let master = &self.0.settings.masters[session.master];
         info!("Joined the master {master}");
         {
@@ -138,30 +147,48 @@ impl Link {
             (state.preferred, state.trouble) = (session.master, None);
             (state.session, state.subscribed) = (Some(session.clone()), Some(session.clone()));
         }
-        to.push(Arrival::Joined(session)).await;
+        let is_first = session.master == 0;
+        to.push(Arrival::Joined { session, after_absence }).await;
         let topics = Topics::new(&self.0.settings.id);
-        let error = loop {
-            match socket.receive().await.map(|frames| topics.payload(frames)) {
-                Ok(Some(payload)) => {
-                    to.push(Arrival::Publish { payload, at: Instant::now() }).await
+        let receiving = async {
+            loop {
+                match socket.receive().await.map(|frames| topics.payload(frames)) {
+                    Ok(Some(payload)) => {
+                        to.push(Arrival::Publish { payload, at: Instant::now() }).await
+                    }
+                    Ok(None) => {}
+                    Err(error) => break format!("Lost the master {master}: {error}"),
                 }
-                Ok(None) => {}
-                Err(error) => break error,
             }
         };
+        let failing_back = async {
+            self.await_first_master(self.0.settings.failback.filter(|_| !is_first)).await;
+            format!("Leaving the master {master}, as the first one is back")
+        };
+        let reason = future::or(receiving, failing_back).await;
         self.state().subscribed = None;
         self.0.pool.clear();
-        Trouble::Unreachable.because(format!("Lost the master {master}: {error}"))
+        Trouble::Unreachable.because(reason)
+    }
+
+    /// Never returns without an interval.
+    async fn await_first_master(&self, interval: Option<Duration>) {
+        loop {
+            interval.map_or_else(Timer::never, Timer::after).await;
+            if Box::pin(self.is_first_master_back()).await {
+                return self.state().preferred = 0;
+            }
+        }
     }
 
     async fn deliver(&self, backlog: &Backlog, events: &Sender<Event>) -> Infallible {
         let mut verifier = Verifier::new(self);
         loop {
             let event = match backlog.pop().await {
-                Arrival::Joined(session) => {
+                Arrival::Joined { session, after_absence } => {
                     verifier.session = Some(session);
                     verifier.history.interrupt();
-                    Some(Event::Joined)
+                    Some(Event::Joined { after_absence })
                 }
                 Arrival::Publish { payload, at } => {
                     verifier.admit(payload, at).await.map(Event::Publish)
@@ -188,7 +215,7 @@ struct Verifier<'a> {
 
 impl<'a> Verifier<'a> {
     fn new(link: &'a Link) -> Self {
-        let (serials, history) = SerialFile::open(&link.0.settings.sock_dir);
+        let (serials, history) = SerialFile::open(&link.0.settings.sock_dir, link.0.settings.place);
         let (complaints, complaints_since) = (Complaints::default(), Instant::now());
         Self { link, session: None, history, serials, complaints, complaints_since }
     }

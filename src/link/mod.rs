@@ -22,17 +22,23 @@ mod zmq;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use pinch_sdk::{Map, Result, map};
 
 use crate::config::Config;
+pub use crypto::chance;
 use settings::Settings;
+
+/// How long a failure to reach the master counts as the present state of things.
+const FAULT_MEMORY: Duration = Duration::from_secs(30);
 
 /// What [`Link::listen`] reports, in the order that it happened.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event {
-    /// The link has subscribed to a master's publishes, for the first time or anew.
-    Joined,
+    /// The link has subscribed to a master's publishes. `after_absence` is false only where the
+    /// first attempt since the start has succeeded.
+    Joined { after_absence: bool },
     /// A job that is verified, decrypted and no replay. It may target another minion.
     Publish(Map),
 }
@@ -43,7 +49,7 @@ pub struct Link(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
-    identity: keys::Identity,
+    identity: Arc<keys::Identity>,
     pool: pool::Pool,
     /// Held throughout a sign-in, so that callers who need one at the same time share it.
     signing_in: smol::lock::Mutex<session::Attempts>,
@@ -60,21 +66,38 @@ struct State {
     /// What is wrong now, if anything.
     trouble: Option<sign_in::Trouble>,
     last_error: Option<String>,
+    /// When the master last failed to answer or to let the minion in, unless it has done so since.
+    failed_at: Option<Instant>,
+    /// In the last attempt, some master's name gave an address.
+    resolved: bool,
     autosign_grains: Map,
 }
 
 impl Link {
-    /// Loads the minion's keys, or makes them. Nothing is sent until the link is used.
+    /// Loads the minion's keys, or makes them. Nothing is sent until the link is used. Of several
+    /// masters it takes the first that answers.
     pub fn new(config: &Config) -> Result<Self> {
         let settings = Settings::read(config)?;
         let identity = keys::Identity::load(&settings.pki_dir, settings.keysize)?;
-        Ok(Self(Arc::new(Shared {
-            pool: pool::Pool::new(),
-            signing_in: smol::lock::Mutex::default(),
-            state: Mutex::default(),
-            settings,
-            identity,
-        })))
+        Ok(Self::with(settings, identity.into()))
+    }
+
+    fn with(settings: Settings, identity: Arc<keys::Identity>) -> Self {
+        let (signing_in, state) = Default::default();
+        Self(Arc::new(Shared { pool: pool::Pool::new(), signing_in, state, settings, identity }))
+    }
+
+    /// A link for each master that is to be active at the same time.
+    pub fn split(self) -> Vec<Self> {
+        let Shared { settings, identity, .. } = &*self.0;
+        if !settings.all_active {
+            return vec![self];
+        }
+        let alone = |(place, master): (usize, &address::Master)| {
+            let settings = Settings { masters: vec![master.clone()], place, ..settings.clone() };
+            Self::with(settings, identity.clone())
+        };
+        settings.masters.iter().enumerate().map(alone).collect()
     }
 
     /// Sets the grains offered at each sign-in, for the master's `autosign_grains_dir`.
@@ -84,6 +107,12 @@ impl Link {
 
     pub fn is_connected(&self) -> bool {
         self.state().subscribed.is_some()
+    }
+
+    /// Why the master was out of reach a moment ago, if it has not answered since.
+    pub fn recent_fault(&self) -> Option<String> {
+        let state = self.state();
+        state.failed_at.filter(|at| at.elapsed() < FAULT_MEMORY).and(state.last_error.clone())
     }
 
     /// `state`, `master`, `address` and `last_error`. The state is one of `connecting`,

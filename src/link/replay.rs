@@ -11,6 +11,7 @@ use log::warn;
 use pinch_sdk::{Map, Value};
 
 use super::keys::create_private_folder;
+use crate::masters;
 
 /// Each master has its own key and serials, and a minion may fail over and back.
 const REMEMBERED_KEYS: usize = 8;
@@ -129,8 +130,8 @@ pub struct SerialFile(Option<File>);
 
 impl SerialFile {
     /// Works without the file if need be, since a full or read-only disk must not mute the agent.
-    pub fn open(sock_dir: &Path) -> (Self, History) {
-        let path = sock_dir.join(FILE_NAME);
+    pub fn open(sock_dir: &Path, place: usize) -> (Self, History) {
+        let path = sock_dir.join(masters::numbered(FILE_NAME, place));
         let read = || -> io::Result<_> {
             create_private_folder(sock_dir)?;
             let file = OpenOptions::new()
@@ -213,7 +214,7 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let sock_dir = root.path().join("run/minion");
         let run = |serials| {
-            let (file, mut history) = SerialFile::open(&sock_dir);
+            let (file, mut history) = SerialFile::open(&sock_dir, 0);
             let admitted = admitted(&mut history, 1, serials);
             file.save(&history).unwrap();
             admitted

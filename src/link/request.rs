@@ -81,7 +81,10 @@ impl Link {
             let (began, timeout) = (Instant::now(), patience.timeout(chance()));
             // Boxed, so that requests waiting for a turn are small.
             let miss = match Box::pin(self.try_once(&mut request, &session, timeout)).await {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => {
+                    self.state().failed_at = None;
+                    return Ok(reply);
+                }
                 Err(miss) => miss,
             };
             drop(turn);
@@ -100,6 +103,7 @@ impl Link {
             };
             tries_left = tries_left.saturating_sub(1);
             if tries_left == 0 {
+                self.state().failed_at = Some(Instant::now());
                 return Err(self.fail(cmd, &session, &error.message));
             }
             debug!("Trying {cmd} again: {error}");

@@ -94,7 +94,7 @@ impl Link {
             Ok(session) => {
                 let mut state = self.state();
                 (state.preferred, state.trouble, state.last_error) = (session.master, None, None);
-                state.session = Some(session.clone());
+                (state.session, state.failed_at) = (Some(session.clone()), None);
             }
             Err(failure) => self.note_failure(failure),
         }
@@ -104,6 +104,15 @@ impl Link {
     pub(super) fn note_failure(&self, failure: &Failure) {
         let mut state = self.state();
         (state.trouble, state.last_error) = (Some(failure.trouble), Some(failure.reason.clone()));
+        state.failed_at = Some(Instant::now());
+    }
+
+    /// Whether the first of several masters would let the minion in again.
+    pub(super) async fn is_first_master_back(&self) -> bool {
+        let attempts = self.0.signing_in.lock().await;
+        let Ok(trust) = self.read_trust(&attempts.unsaved_pin) else { return false };
+        drop(attempts);
+        self.try_master(0, None, &trust).await.is_ok()
     }
 
     async fn try_masters(&self, unsaved_pin: &mut Option<PublicKey>) -> Outcome {
@@ -111,7 +120,8 @@ impl Link {
         let trust =
             self.read_trust(unsaved_pin).map_err(|error| Trouble::Unusable.because(error))?;
         let (preferred, subscribed) = {
-            let state = self.state();
+            let mut state = self.state();
+            state.resolved = false;
             (state.preferred, state.subscribed.clone())
         };
         // Returns must go where the jobs come from, so a subscribed minion stays put.
@@ -178,6 +188,7 @@ impl Link {
             Some(address) => vec![address],
             None => resolve(&entry.host, entry.port, settings.ipv6).await.map_err(unreachable)?,
         };
+        self.state().resolved = true;
         let mut telling = unreachable(Error::failed("it has no address"));
         for address in addresses {
             debug!("Signing in at {address}");

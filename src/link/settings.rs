@@ -12,10 +12,19 @@ use super::pacing::Backoff;
 use super::zmq::{self, Keepalive};
 use crate::config::Config;
 
+const DEFAULT_FAILBACK: Duration = Duration::from_secs(300);
+
+#[derive(Clone)]
 pub struct Settings {
     pub id: String,
     /// Never empty.
     pub masters: Vec<Master>,
+    /// Each of them is to have a link of its own.
+    pub all_active: bool,
+    /// Which of those links this is.
+    pub place: usize,
+    /// How often to try the first master while another serves.
+    pub failback: Option<Duration>,
     pub ipv6: Option<bool>,
     /// Overrides the port that the master names, for a master behind port forwarding.
     pub publish_port: Option<u16>,
@@ -38,6 +47,9 @@ pub struct Settings {
     pub auth_timeout: Duration,
     pub auth_tries: u32,
     pub random_reauth_delay: Duration,
+    pub random_startup_delay: Duration,
+    /// The least wait after an attempt in which no name resolved.
+    pub retry_dns: Duration,
     pub reconnection: Backoff,
     pub acceptance: Backoff,
     pub queries: Patience,
@@ -73,6 +85,9 @@ impl Settings {
         Ok(Self {
             id: config.id.clone(),
             masters: masters(config)?,
+            all_active: config.get::<String>("master_type") == "str",
+            place: 0,
+            failback: failback(config),
             ipv6: config.get("ipv6"),
             // As in Salt, the usual port defers to the master.
             publish_port: config.get::<Option<u16>>("publish_port").filter(|port| *port != 4505),
@@ -93,10 +108,10 @@ impl Settings {
             auth_timeout: timeout(config, "auth_timeout"),
             auth_tries: config.get("auth_tries"),
             // Salt answers the first job under a new key at once, whatever its default says.
-            random_reauth_delay: match config.origin("random_reauth_delay") {
-                Some(_) => config.get("random_reauth_delay"),
-                None => Duration::ZERO,
-            },
+            random_reauth_delay: if_written(config, "random_reauth_delay"),
+            random_startup_delay: config.get("random_startup_delay"),
+            // Salt's 30 s would keep a device that has just got its network away for that long.
+            retry_dns: if_written(config, "retry_dns"),
             reconnection: Backoff::reconnection(
                 milliseconds("recon_default"),
                 milliseconds("recon_max"),
@@ -122,6 +137,18 @@ fn timeout(config: &Config, name: &str) -> Duration {
     config.get::<Duration>(name).max(Duration::from_secs(1))
 }
 
+/// A wait that applies only where a file asks for it.
+fn if_written(config: &Config, name: &str) -> Duration {
+    config.origin(name).map_or(Duration::ZERO, |_| config.get(name))
+}
+
+fn failback(config: &Config) -> Option<Duration> {
+    let intervals = ["master_failback_interval", "master_alive_interval"];
+    let given = intervals.into_iter().find(|name| !config.get::<Duration>(name).is_zero());
+    let interval = given.map_or(DEFAULT_FAILBACK, |name| timeout(config, name));
+    config.get::<bool>("master_failback").then_some(interval)
+}
+
 fn refusal(config: &Config, name: &str, reason: &str) -> Error {
     Error::invalid(format!("{}: {reason}", config.label(name)))
 }
@@ -140,11 +167,12 @@ fn masters(config: &Config) -> Result<Vec<Master>> {
     if masters.is_empty() {
         return Err(refusal(config, "master", "no master is named"));
     }
-    if masters.len() > 1 && master_type != "failover" {
-        let label = config.label("master");
-        warn!("{label}: only one master is active at a time, as with master_type: failover");
+    if masters.len() > 1 && master_type == "distributed" {
+        warn!("{}: taken as failover, with random_master", config.label("master_type"));
     }
-    if config.get("random_master") || config.get("master_shuffle") {
+    let shuffles = config.get("random_master") || config.get("master_shuffle");
+    // Where all are active, a master's place in the list names its outbox.
+    if master_type == "distributed" || shuffles && master_type == "failover" {
         masters.sort_by_cached_key(|_| crypto::random::<4>());
     }
     Ok(masters)
@@ -154,9 +182,11 @@ fn socket_options(config: &Config) -> zmq::Options {
     // Salt leaves these to the kernel when they are -1.
     let positive = |name| u32::try_from(config.get::<i32>(name)).ok().filter(|number| *number > 0);
     let seconds = |name| positive(name).map(|number| Duration::from_secs(number.into()));
+    let alive = Some(config.get::<Duration>("master_alive_interval")).filter(|it| !it.is_zero());
+    let alive = alive.map(|interval| interval.max(Duration::from_secs(1)));
     zmq::Options {
         connect_timeout: timeout(config, "auth_timeout"),
-        heartbeat: seconds("heartbeat_interval"),
+        heartbeat: seconds("heartbeat_interval").into_iter().chain(alive).min(),
         keepalive: config.get::<bool>("tcp_keepalive").then(|| Keepalive {
             idle: seconds("tcp_keepalive_idle"),
             interval: seconds("tcp_keepalive_intvl"),

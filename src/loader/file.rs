@@ -19,17 +19,20 @@ pub enum Kind {
     Exec,
     States,
     Grains,
+    Beacons,
     Support,
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [Self::Exec, Self::States, Self::Grains, Self::Support];
+    pub const ALL: [Self; 5] =
+        [Self::Exec, Self::States, Self::Grains, Self::Beacons, Self::Support];
 
     pub fn folder(self) -> &'static str {
         match self {
             Self::Exec => "exec",
             Self::States => "states",
             Self::Grains => "grains",
+            Self::Beacons => "beacons",
             Self::Support => "support",
         }
     }
@@ -40,6 +43,7 @@ impl Kind {
             Self::Exec => Role::Function,
             Self::States => Role::State,
             Self::Grains => Role::Collector,
+            Self::Beacons => Role::Beacon,
             Self::Support => Role::Support,
         }
     }

@@ -8,10 +8,11 @@ use pinch_sdk::message::Role;
 use super::file::{Kind, ModuleFile};
 use crate::config::Config;
 
-const DISABLE_LISTS: [(&str, Kind); 3] = [
+const DISABLE_LISTS: [(&str, Kind); 4] = [
     ("disable_modules", Kind::Exec),
     ("disable_grains", Kind::Grains),
     ("disable_states", Kind::States),
+    ("disable_beacons", Kind::Beacons),
 ];
 
 /// The entries of the disable lists that name something. The rest are reported and forgotten.

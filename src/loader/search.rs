@@ -16,8 +16,12 @@ impl Search {
     /// The folders that the configuration names, which may change while the agent runs.
     pub fn configured(config: &Config) -> Self {
         let mut search = Self::default();
-        for (option, kind) in [("module_dirs", Kind::Exec), ("grains_dirs", Kind::Grains)] {
-            for folder in config.get::<Vec<PathBuf>>(option) {
+        for (option, kind) in [
+            ("module_dirs", Kind::Exec),
+            ("grains_dirs", Kind::Grains),
+            ("beacons_dirs", Kind::Beacons),
+        ] {
+            for folder in config.get::<Option<Vec<PathBuf>>>(option).unwrap_or_default() {
                 let folder = std::path::absolute(&folder).unwrap_or(folder);
                 if !folder.is_dir() {
                     search.warnings.push(format!(

@@ -7,6 +7,7 @@ use pinch_sdk::{Error, ErrorKind, Map, Result, map, msgpack};
 
 use super::{Outbox, Report, release};
 use crate::link::Link;
+use crate::masters::Master;
 use crate::minion::Minion;
 use crate::{runtime, worker};
 
@@ -18,8 +19,8 @@ const STRIKES: usize = 3;
 const LARGE: usize = 1 << 20;
 
 /// Runs for ever.
-pub async fn deliver(minion: &'static Minion, link: &'static Link) {
-    let outbox = &minion.outbox;
+pub async fn deliver(minion: &'static Minion, master: &'static Master) {
+    let Master { link, outbox, .. } = master;
     let mut courier = Courier { minion, outbox, link, sent_up_to: 0 };
     let mut pause = FIRST_RETRY;
     loop {
@@ -72,7 +73,7 @@ impl Courier {
             let _moving = outbox.moving.lock().await;
             match letter.stored_as.get() {
                 Some(number) => self.remove(*number).await,
-                None if release(minion, &letter) => {}
+                None if release(minion, outbox, &letter) => {}
                 // It was dropped while it was on its way.
                 None => outbox.held.lock().dropped -= 1,
             }

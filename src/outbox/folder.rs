@@ -13,7 +13,9 @@ use pinch_sdk::{Context, Result};
 use sha2::{Digest, Sha256};
 
 use crate::config::Config;
+use crate::masters::numbered;
 
+const NAME: &str = "outbox";
 const HEADER: &[u8] = b"pinch outbox 1\n";
 /// Each takes a block of the disk, however small it is.
 const MAX_ENTRIES: usize = 10_000;
@@ -29,9 +31,33 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn new(config: &Config) -> Self {
-        let path = config.get::<PathBuf>("cachedir").join("pinch/outbox");
+    /// For the master at `place` in the list.
+    pub fn new(config: &Config, place: usize) -> Self {
+        let path = config.get::<PathBuf>("cachedir").join("pinch").join(numbered(NAME, place));
         Self { path, max_bytes: config.get("outbox_max_bytes") }
+    }
+
+    /// Those that exist, each with its place.
+    pub fn all(config: &Config) -> impl Iterator<Item = (usize, Self)> {
+        let listing = fs::read_dir(config.get::<PathBuf>("cachedir").join("pinch"));
+        let place = |entry: fs::DirEntry| match entry.file_name().to_str()?.strip_prefix(NAME)? {
+            "" => Some(0),
+            suffix => suffix.strip_prefix('.')?.parse::<usize>().ok()?.checked_sub(1),
+        };
+        let places = listing.into_iter().flatten().flatten().filter_map(place);
+        places.map(|place| (place, Self::new(config, place)))
+    }
+
+    /// Takes over another folder's reports.
+    pub fn absorb(&self, other: &Self) -> Result<()> {
+        for (number, _) in other.list()? {
+            if let Some(packed) = other.read(number) {
+                self.add(&[&packed], drop)?;
+                other.remove(number)?;
+            }
+        }
+        self.count_dropped(other.dropped())?;
+        fs::remove_dir_all(&other.path).with_context(|| other.failed())
     }
 
     pub fn exists(&self) -> bool {

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use courier::deliver;
 pub use folder::Folder;
-use pinch_sdk::{ErrorKind, Map, Result, Value, bail, map, msgpack};
+use pinch_sdk::{Error, ErrorKind, Map, Result, Value, bail, map, msgpack};
 use serde::{Deserialize, Serialize};
 use smol::lock::{Mutex, Semaphore};
 pub use spill::{spill, spill_when_stuck};
@@ -23,6 +23,7 @@ use crate::config::Config;
 use crate::control::{self, Order};
 use crate::job::Job;
 use crate::link::Link;
+use crate::masters::Master;
 use crate::minion::Minion;
 use crate::sync::{Bell, Lock};
 use crate::{runtime, worker};
@@ -95,8 +96,7 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn new(config: &Config) -> Self {
-        let folder = Folder::new(config);
+    pub fn new(folder: Folder) -> Self {
         let letters = VecDeque::new();
         Self {
             held: Lock::new(Held {
@@ -157,18 +157,34 @@ impl Outbox {
         self.owns_folder.store(false, Ordering::Relaxed);
     }
 
-    /// Blocks.
-    pub fn status(&self) -> Map {
-        let stored = self.folder.list().unwrap_or_default();
+    /// The sums over some outboxes. Blocks.
+    pub fn status<'a>(outboxes: impl Iterator<Item = &'a Self>) -> Map {
+        let (mut in_memory, mut stored) = (0, Vec::new());
+        for outbox in outboxes {
+            in_memory += outbox.held.lock().letters.len();
+            stored.extend(outbox.folder.list().unwrap_or_default());
+        }
         let stored_bytes: u64 = stored.iter().map(|(_, size)| size).sum();
-        let in_memory = self.held.lock().letters.len();
         map! { "in_memory" => in_memory, "stored" => stored.len(), "stored_bytes" => stored_bytes }
     }
 }
 
+/// Gives the first master what was left for those that are no longer in the list. Blocks.
+pub fn adopt_orphans(minion: &Minion) {
+    let Some(heir) = minion.masters.all().first() else { return };
+    for (_, orphan) in
+        Folder::all(&minion.config).filter(|(place, _)| *place >= minion.masters.all().len())
+    {
+        if let Err(error) = heir.outbox.folder.absorb(&orphan) {
+            log::warn!("The reports for a former master are not delivered: {error}");
+        }
+        heir.outbox.look_on_disk();
+    }
+}
+
 /// Forgets a letter that has been delivered, stored or dropped.
-fn release(minion: &Minion, letter: &Arc<Letter>) -> bool {
-    let mut held = minion.outbox.held.lock();
+fn release(minion: &Minion, outbox: &Outbox, letter: &Arc<Letter>) -> bool {
+    let mut held = outbox.held.lock();
     let place = held.letters.iter().position(|other| Arc::ptr_eq(other, letter));
     let Some(letter) = place.and_then(|place| held.letters.remove(place)) else { return false };
     held.bytes -= letter.packed.len();
@@ -177,18 +193,23 @@ fn release(minion: &Minion, letter: &Arc<Letter>) -> bool {
     }
     drop(held);
     letter.job.iter().for_each(|job| minion.jobs.remove(job));
-    minion.outbox.room.ring();
+    outbox.room.ring();
     true
 }
 
 /// Sends a return ahead of the queue, for an operator who is asking what the queue is doing.
-pub async fn overtake(minion: &'static Minion, report: Report, job: Arc<Job>) {
-    let outbox = &minion.outbox;
-    let way = match minion.link.as_ref().filter(|link| link.is_connected()) {
-        Some(link) => runtime::timeout(STALL, outbox.overtaking.acquire()).await.zip(Some(link)),
-        None => None,
+pub async fn overtake(
+    minion: &'static Minion,
+    master: &'static Master,
+    report: Report,
+    job: Arc<Job>,
+) {
+    let Master { link, outbox, .. } = master;
+    let turn = match link.is_connected() {
+        true => runtime::timeout(STALL, outbox.overtaking.acquire()).await,
+        false => None,
     };
-    let Some((turn, link)) = way else {
+    let Some(turn) = turn else {
         outbox.post(&{ report }, Some(job));
         return outbox.await_room().await;
     };
@@ -206,14 +227,22 @@ pub async fn overtake(minion: &'static Minion, report: Report, job: Arc<Job>) {
 }
 
 /// For `pinch call`, which cannot wait: what it fails to deliver is left for the agent.
-pub async fn send_or_leave(minion: &'static Minion, report: Report) -> Result<()> {
+pub async fn send_or_leave(
+    minion: &'static Minion,
+    master: &'static Master,
+    report: Report,
+) -> Result<()> {
     let packed = msgpack::encode(&report);
-    let error = match report.send(minion.link()?).await {
+    let outcome = match master.link.recent_fault() {
+        Some(fault) => Err(Error::failed(fault)),
+        None => report.send(&master.link).await,
+    };
+    let error = match outcome {
         Err(error) if error.kind != ErrorKind::Invalid => error,
         outcome => return outcome,
     };
     let leave = move || {
-        let folder = &minion.outbox.folder;
+        let folder = &master.outbox.folder;
         if !folder.could_hold(&packed) {
             bail!("it is larger than outbox_max_bytes");
         }

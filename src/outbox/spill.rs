@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::{HELD_BYTES, Letter, STALL, release, tell_the_agent};
+use super::{HELD_BYTES, Letter, Outbox, STALL, release, tell_the_agent};
 use crate::link::Link;
+use crate::masters::Master;
 use crate::minion::Minion;
 use crate::{runtime, worker};
 
@@ -13,8 +14,8 @@ use crate::{runtime, worker};
 const HELD_LETTERS: usize = 10_000;
 
 /// Runs for ever.
-pub async fn spill_when_stuck(minion: &'static Minion, link: &Link) {
-    let (outbox, mut complained) = (&minion.outbox, false);
+pub async fn spill_when_stuck(minion: &'static Minion, master: &'static Master) {
+    let (Master { link, outbox, .. }, mut complained) = (master, false);
     loop {
         let patience = {
             let held = outbox.held.lock();
@@ -25,12 +26,12 @@ pub async fn spill_when_stuck(minion: &'static Minion, link: &Link) {
         match patience {
             None => outbox.for_spilling.wait().await,
             Some(Duration::ZERO) => {
-                let failure = store(minion).await.err();
+                let failure = store(minion, outbox).await.err();
                 if let Some(error) = failure.as_ref().filter(|_| !complained) {
                     log::error!("{error}; up to 1 MiB of reports waits in memory");
                 }
                 complained = failure.is_some();
-                drop_what_cannot_wait(minion, link, failure.is_some()).await;
+                drop_what_cannot_wait(minion, master, failure.is_some()).await;
                 runtime::timeout(STALL, outbox.for_spilling.wait()).await;
             }
             Some(patience) => {
@@ -46,13 +47,14 @@ fn is_away(link: &Link, failing: bool) -> bool {
 
 /// Stores all that is in memory now, as the agent does before it ends.
 pub async fn spill(minion: &'static Minion) {
-    if let Err(error) = store(minion).await {
-        log::error!("{error}");
+    for master in minion.masters.all() {
+        if let Err(error) = store(minion, &master.outbox).await {
+            log::error!("{error}");
+        }
     }
 }
 
-async fn store(minion: &'static Minion) -> pinch_sdk::Result<()> {
-    let outbox = &minion.outbox;
+async fn store(minion: &'static Minion, outbox: &'static Outbox) -> pinch_sdk::Result<()> {
     let _moving = outbox.moving.lock().await;
     let letters: Vec<Arc<Letter>> = outbox.held.lock().letters.iter().cloned().collect();
     // One that is too large may yet be delivered, and those behind it must not pass it.
@@ -68,7 +70,7 @@ async fn store(minion: &'static Minion) -> pinch_sdk::Result<()> {
             unstored.next().map(|letter| letter.stored_as.set(number));
         });
         for letter in letters.iter().filter(|letter| letter.stored_as.get().is_some()) {
-            release(minion, letter);
+            release(minion, outbox, letter);
         }
         if !outbox.owns_folder.load(Ordering::Relaxed) {
             tell_the_agent(&minion.config);
@@ -81,8 +83,8 @@ async fn store(minion: &'static Minion) -> pinch_sdk::Result<()> {
 }
 
 /// With the master away, what the disk has not taken must not keep jobs from running.
-async fn drop_what_cannot_wait(minion: &Minion, link: &Link, disk_failed: bool) {
-    let outbox = &minion.outbox;
+async fn drop_what_cannot_wait(minion: &Minion, master: &Master, disk_failed: bool) {
+    let Master { link, outbox, .. } = master;
     let _moving = outbox.moving.lock().await;
     loop {
         let mut held = outbox.held.lock();
@@ -102,7 +104,7 @@ async fn drop_what_cannot_wait(minion: &Minion, link: &Link, disk_failed: bool) 
         }
         held.dropped += 1;
         drop(held);
-        release(minion, &oldest);
+        release(minion, outbox, &oldest);
         outbox.look_on_disk();
         outbox.for_spilling.ring();
     }

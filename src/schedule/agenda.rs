@@ -154,7 +154,7 @@ impl Agenda {
             let mut task = entry.advance(now);
             if let (MINE_JOB, Ok((update, timer))) = (entry.name.as_str(), &entry.job) {
                 self.owes_mine = (self.owes_mine || task.is_some()) && timer.rules().enabled;
-                let can_send = minion.link.as_ref().is_none_or(|link| link.is_connected());
+                let can_send = minion.link().is_none_or(|link| link.is_connected());
                 task = (can_send && std::mem::take(&mut self.owes_mine)).then(|| update.clone());
             }
             match task.map(&mut start) {

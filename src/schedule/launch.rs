@@ -11,7 +11,7 @@ use crate::agent::Dispatcher;
 use crate::job::Job;
 use crate::minion::Minion;
 
-const KEYWORD_MARK: &str = "__kwarg__";
+pub const KEYWORD_MARK: &str = "__kwarg__";
 /// What Salt's scheduler gives a function that raised an error.
 const ERROR_RETCODE: i32 = 254;
 

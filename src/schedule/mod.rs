@@ -4,6 +4,7 @@
 //! sleeps on them, and the orders of the `schedule` module.
 
 mod agenda;
+mod catch_up;
 mod clock;
 mod launch;
 mod orders;
@@ -35,6 +36,7 @@ pub struct Scheduler {
     changed: Bell,
     pillar_arrived: Bell,
     for_startup: Bell,
+    reconnected: Bell,
 }
 
 impl Scheduler {
@@ -42,22 +44,28 @@ impl Scheduler {
         self.pillar_arrived.ring();
         self.for_startup.ring();
     }
+
+    pub fn note_reconnection(&self) {
+        self.reconnected.ring();
+    }
 }
 
 pub async fn run(minion: &'static Minion, dispatcher: &'static Dispatcher) {
     let scheduler = &minion.scheduler;
     let startup_job = startup::job(&minion.config);
-    if minion.link.is_none() {
+    if minion.masters.is_empty() {
         // Nothing else would compile it, and it may hold a schedule.
         if let Err(error) = worker::run("pillar", || minion.pillar.await_first(minion)).await {
             log::error!("The schedule in pillar is not read: {error}");
         }
-    } else if startup_job.is_some() || agenda::is_configured(&minion.config) {
+    } else if startup_job.is_some()
+        || agenda::is_configured(&minion.config)
+        || minion.pillar.peek().is_some()
+    {
         await_pillar(minion).await;
     }
-    if let Some(job) = startup_job {
-        runtime::spawn(startup::run(minion, dispatcher, job)).detach();
-    }
+    let starting = startup_job.map(|job| runtime::spawn(startup::run(minion, dispatcher, job)));
+    let _catching_up = runtime::spawn(catch_up::run(minion, dispatcher, starting));
     scheduler.agenda.lock().read(minion);
     let mut alarm = clock::Alarm::default();
     loop {
@@ -83,7 +91,7 @@ pub async fn run(minion: &'static Minion, dispatcher: &'static Dispatcher) {
 /// Pillar may disable the schedule or declare a blackout, so it gets its chance to come first.
 async fn await_pillar(minion: &Minion) {
     let start = Instant::now();
-    while let Some(link) = minion.link.as_ref().filter(|_| !minion.pillar.was_tried()) {
+    while let Some(link) = minion.link().filter(|_| !minion.pillar.was_tried()) {
         let patience = match link.status().get_str("state") {
             Some("connecting") => SILENT_MASTER_WAIT,
             Some("signed in" | "connected") => BUSY_MASTER_WAIT,

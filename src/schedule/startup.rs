@@ -32,9 +32,13 @@ pub fn job(config: &Config) -> Option<Map> {
 }
 
 pub async fn run(minion: &'static Minion, dispatcher: &'static Dispatcher, mut publish: Map) {
-    let lacks_master = || minion.link.is_some() && !minion.pillar.is_fetched();
+    let lacks_master = || !minion.masters.is_empty() && !minion.pillar.is_fetched();
     loop {
         let began_without_master = lacks_master();
+        if !began_without_master && publish.get_str("fun") == Some("state.highstate") {
+            // It catches up, too.
+            minion.scheduler.reconnected.silence();
+        }
         publish.insert("jid", launch::new_jid());
         let mut must_wait = false;
         let shape = |fields: Option<Map>| {

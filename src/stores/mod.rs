@@ -20,6 +20,7 @@ use smol::Timer;
 pub use temporary::will_stage;
 
 use crate::config::Config;
+use crate::facts::pillar_cache;
 use crate::logging::Rotation;
 use crate::{loader, outbox, worker};
 
@@ -34,11 +35,12 @@ enum Class {
 type Store = (&'static str, Class, fn(&mut Pass));
 
 /// The registry. Whatever Pinch writes that can grow has a row here, and one in `docs/limits.md`.
-const STORES: [Store; 7] = [
+const STORES: [Store; 8] = [
     ("job_records", Class::JobRecords, job_records::collect),
     ("file_cache", Class::Cache, file_cache),
     ("backups", Class::Cache, backups),
     ("outbox", Class::Other, outbox),
+    ("offline_copies", Class::Other, offline_copies),
     ("old_modules", Class::Other, old_modules),
     ("temporary_files", Class::Other, temporary::collect),
     ("log", Class::Other, log_file),
@@ -57,15 +59,27 @@ fn backups(pass: &mut Pass) {
 }
 
 fn outbox(pass: &mut Pass) {
-    let folder = outbox::Folder::new(pass.config);
-    match folder.trim().and_then(|gone| Ok((gone, folder.list()?))) {
-        Ok((gone, kept)) => {
-            gone.into_iter().for_each(|size| pass.tally.removed(size));
-            pass.tally.kept_bytes += kept.iter().map(|(_, size)| size).sum::<u64>();
+    for (_, folder) in outbox::Folder::all(pass.config) {
+        match folder.trim().and_then(|gone| Ok((gone, folder.list()?))) {
+            Ok((gone, kept)) => {
+                gone.into_iter().for_each(|size| pass.tally.removed(size));
+                pass.tally.kept_bytes += kept.iter().map(|(_, size)| size).sum::<u64>();
+            }
+            Err(error) => pass.tally.error = Some(error.message),
         }
-        Err(error) => pass.tally.error = Some(error.message),
+        pass.bound(&[folder.aside()], ASIDE_AGE, pass.config.get("outbox_max_bytes"));
     }
-    pass.bound(&[folder.aside()], ASIDE_AGE, pass.config.get("outbox_max_bytes"));
+}
+
+/// They are bounded as they are written, and hold secrets that must go with their option.
+fn offline_copies(pass: &mut Pass) {
+    let stores = [
+        (pass.cachedir().join("pinch/offline"), pass.config.get("offline_states")),
+        (pillar_cache::folder(pass.config), !pillar_cache::is_abandoned(pass.config)),
+    ];
+    for (folder, is_wanted) in stores {
+        pass.bound(&[folder], if is_wanted { Duration::MAX } else { Duration::ZERO }, u64::MAX);
+    }
 }
 
 fn old_modules(pass: &mut Pass) {

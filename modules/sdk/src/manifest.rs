@@ -132,6 +132,7 @@ impl Manifest {
                     "functions" => Role::Function,
                     "states" => Role::State,
                     "grains" => Role::Collector,
+                    "beacons" => Role::Beacon,
                     "support" => Role::Support,
                     _ => return None,
                 };

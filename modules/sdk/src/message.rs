@@ -15,6 +15,8 @@ pub enum Role {
     Collector,
     /// Machinery that is too large to keep in the agent. Operators cannot call it.
     Support,
+    /// Has `validate(config)`, and `watch(name, config)`, which runs until it is cancelled.
+    Beacon,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,6 +154,15 @@ pub struct ChildDefaults {
     pub env: Map,
 }
 
+/// The master's answers to a job's questions, by question.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Tape {
+    /// The master is asked, and each answer that changed nothing there is added.
+    Recording(Map),
+    /// The master is never asked, and a question that is not here fails.
+    Replaying(Map),
+}
+
 /// What a module asks of the agent. The answer is a `Result` of the type that each one names.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -181,6 +192,13 @@ pub enum Request {
     CompilePillar { fields: Map },
     /// `Value`: the master's answer to a command such as `_serve_file`.
     Master { command: String, fields: Map },
+    /// `Option<String>`: why the master is out of reach, if that is known without asking it.
+    MasterFault,
+    /// `Option<Tape>`: the job's tape until now, which this one replaces.
+    Tape(Option<Tape>),
+    /// `Map`: `own`, `pillar` and `is_running`, after setting these of the minion's own beacons.
+    /// One without a value is removed.
+    Beacons { changes: Map },
     /// `bool`.
     Match(Target),
     /// `Vec<Map>`: the other jobs, each as its publish with `pid`.

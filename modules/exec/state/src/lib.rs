@@ -9,6 +9,7 @@ mod graph;
 mod high;
 mod lock;
 mod low;
+mod offline;
 mod requisite;
 mod run;
 mod settings;
@@ -34,6 +35,8 @@ enum Stop {
     Faults(Vec<String>),
     /// The pillar's own errors, with return code 5.
     Pillar(Vec<pinch_sdk::Value>),
+    /// A highstate has nothing to apply, and this is why.
+    NoStates(&'static str),
     Error(pinch_sdk::Error),
 }
 

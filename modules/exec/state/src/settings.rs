@@ -7,7 +7,7 @@ use pinch_sdk::prelude::*;
 use crate::{Attempt, Stop};
 
 /// The arguments that every function of the engine takes.
-#[derive(ArgumentGroup)]
+#[derive(Clone, ArgumentGroup)]
 pub struct RunArgs {
     /// Report what would change, and change nothing.
     pub test: Option<Value>,
@@ -48,6 +48,17 @@ pub struct RunArgs {
     _cache: Unsupported,
     #[arg(keyword)]
     _sync_mods: Unsupported,
+}
+
+impl RunArgs {
+    /// The arguments that decide what a highstate compiles to. `None` with a `pillar`, which is
+    /// for one run alone.
+    pub fn variant(&self) -> Option<Map> {
+        let mut variant = Map::new();
+        variant.extend(self.saltenv.as_ref().map(|saltenv| ("saltenv", saltenv)));
+        variant.extend(self.pillarenv.0.clone().map(|pillarenv| ("pillarenv", pillarenv)));
+        self.pillar.is_none().then_some(variant)
+    }
 }
 
 /// The master's options that override the minion's during a run.
@@ -139,7 +150,7 @@ impl Settings {
         sys.replace_tree(Tree::Pillar, pillar)
     }
 
-    /// Takes the master's options and checks pillar, before any SLS file is rendered.
+    /// Takes the master's options and checks pillar, before anything is rendered.
     pub fn prepare_rendering(&mut self, sys: &Inspect) -> Attempt<()> {
         match sys.pillar("_errors")? {
             Some(Value::List(errors)) if !self.force && !errors.is_empty() => {

@@ -10,10 +10,14 @@
 #![forbid(unsafe_code)]
 
 mod address;
+mod changes;
 mod link;
 mod netlink;
 mod route;
+mod settings;
 
 pub use address::Address;
+pub use changes::{Changes, Topic};
 pub use link::{Interface, distinct_addresses, interfaces};
 pub use route::{DefaultRoute, default_routes};
+pub use settings::{Setting, Settings, neighbours, settings};

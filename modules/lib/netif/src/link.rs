@@ -66,7 +66,7 @@ fn parse(row: &Row) -> Option<(Interface, Option<u32>)> {
     Some((interface, parent.filter(|_| row.attribute(IFLA_LINK_NETNSID).is_none())))
 }
 
-fn hardware_address(kind: u16, bytes: &[u8]) -> String {
+pub fn hardware_address(kind: u16, bytes: &[u8]) -> String {
     match ip_from(bytes) {
         Some(ip) if TUNNELS.contains(&kind) => ip.to_string(),
         _ => bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(":"),

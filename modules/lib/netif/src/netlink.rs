@@ -24,6 +24,7 @@ pub struct Table {
 pub const LINKS: Table = Table { request: 18, fixed_bytes: 16 };
 pub const ADDRESSES: Table = Table { request: 22, fixed_bytes: 8 };
 pub const ROUTES: Table = Table { request: 26, fixed_bytes: 12 };
+pub const NEIGHBOURS: Table = Table { request: 30, fixed_bytes: 12 };
 
 pub struct Row<'a> {
     /// The table's `ifinfomsg`, `ifaddrmsg` or `rtmsg`, whole.
@@ -42,6 +43,11 @@ impl<'a> Row<'a> {
             }
             rest = rest.get(length.next_multiple_of(4)..)?;
         }
+    }
+
+    /// The attributes within an attribute.
+    pub fn nested(&self, attribute: u16) -> Option<Self> {
+        Some(Self { fixed: &[], attributes: self.attribute(attribute)? })
     }
 
     pub fn text(&self, attribute: u16) -> Option<String> {

@@ -15,6 +15,7 @@ pub mod table {
     pub enum functions {}
     pub enum states {}
     pub enum grains {}
+    pub type beacons = functions;
     pub type support = functions;
 }
 

@@ -65,8 +65,8 @@ impl Text {
 /// }
 /// ```
 ///
-/// Each table is `functions`, `states`, `grains` or `support`, then its aliases and its entries.
-/// The optional `needs` say which hosts the module applies to; a third form is
+/// Each table is `functions`, `states`, `grains`, `beacons` or `support`, then its aliases and its
+/// entries. The optional `needs` say which hosts the module applies to; a third form is
 /// `text("/file", "that it contains")`.
 #[macro_export]
 macro_rules! module {

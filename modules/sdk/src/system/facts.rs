@@ -1,7 +1,7 @@
 //! Grains, pillar and options, as the job sees them, and the master behind them.
 
 use super::{Inspect, Modify};
-use crate::message::{Refresh, Request, Target, Tree};
+use crate::message::{Refresh, Request, Tape, Target, Tree};
 use crate::{Error, FromValue, Map, Result, Value};
 
 impl Inspect<'_> {
@@ -62,6 +62,16 @@ impl Inspect<'_> {
     /// Sends a command to the master. Files come a chunk a request, so none is held whole.
     pub fn ask_master(&self, command: &str, fields: Map) -> Result<Value> {
         self.ask(Request::Master { command: command.into(), fields })
+    }
+
+    /// Why the master is out of reach, if that is known without asking it.
+    pub fn master_fault(&self) -> Result<Option<String>> {
+        self.ask(Request::MasterFault)
+    }
+
+    /// Puts a tape between this job and the master, and gives back the one that was there.
+    pub fn swap_tape(&self, tape: Option<Tape>) -> Result<Option<Tape>> {
+        self.ask(Request::Tape(tape))
     }
 
     /// Whether this minion is among the targets. Bad syntax matches nothing.

@@ -99,6 +99,11 @@ impl Inspect<'_> {
         self.ask(Request::Schedule { action: action.into(), fields })
     }
 
+    /// The beacons: `own`, those in `pillar`, and whether an agent `is_running` them.
+    pub fn beacons(&self) -> Result<Map> {
+        self.ask(Request::Beacons { changes: Map::new() })
+    }
+
     /// What `pinch status` shows.
     pub fn agent_status(&self) -> Result<Map> {
         self.ask(Request::Status)
@@ -106,6 +111,11 @@ impl Inspect<'_> {
 }
 
 impl Modify<'_> {
+    /// Sets some of the minion's own beacons, and removes those without a value.
+    pub fn change_beacons(&self, changes: Map) -> Result<()> {
+        self.ask::<Map>(Request::Beacons { changes }).map(drop)
+    }
+
     /// Signals the programs that a job is running, and cancels it if the signal is one that ends
     /// a process. Returns whether there was such a job.
     pub fn signal_job(&self, jid: &str, signal: i32) -> Result<bool> {

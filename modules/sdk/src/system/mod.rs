@@ -67,6 +67,12 @@ impl Inspect<'_> {
         self.call_as(Role::Support, Intent::Inspect, function, args.into())
     }
 
+    /// Fails with the reason if the beacon `module` would not run with `config`.
+    pub fn validate_beacon(&self, module: &str, config: Value) -> Result<()> {
+        let function = format!("{module}.validate");
+        self.call_as(Role::Beacon, Intent::Inspect, &function, vec![config].into()).map(drop)
+    }
+
     /// Runs a state as `test=True` does, and returns its result.
     pub fn forecast_state(&self, state: &str, args: impl Into<Args>) -> Result<Value> {
         self.call_as(Role::State, Intent::Inspect, state, args.into())

@@ -48,13 +48,17 @@ pub fn place_of_download(sys: &Inspect, address: &Address, saltenv: &str) -> Res
 pub fn copy_in(sys: &Inspect, name: &Name, source: &Path) -> Result<PathBuf> {
     let (place, checksum) = (place_of(sys, name)?, Checksum::of(sys, source, "sha256")?);
     if !checksum.fits(sys, &place)? {
-        let mut partial = Partial::open(sys, &place, "")?;
-        partial.clear()?;
-        let copied = File::open(source).and_then(|mut file| io::copy(&mut file, &mut partial.file));
-        copied.with_context(|| format!("cannot copy {} to the cache", source.display()))?;
-        partial.commit()?;
+        copy_to(sys, source, &place)?;
     }
     Ok(place)
+}
+
+pub fn copy_to(sys: &Inspect, source: &Path, place: &Path) -> Result<()> {
+    let mut partial = Partial::open(sys, place, "")?;
+    partial.clear()?;
+    let copied = File::open(source).and_then(|mut file| io::copy(&mut file, &mut partial.file));
+    copied.with_context(|| format!("cannot copy {} to the cache", source.display()))?;
+    partial.commit()
 }
 
 /// A file on its way into the cache, held by one job at a time. Its name follows from what it

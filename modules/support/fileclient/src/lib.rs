@@ -5,6 +5,7 @@ mod cache;
 mod digest;
 mod master;
 mod name;
+mod offline;
 mod roots;
 mod source;
 mod web;
@@ -23,8 +24,11 @@ use source::Source;
 pinch_sdk::module! {
     support "fileclient": [
         fetch, hash, files, dirs, empty_dirs, symlinks, envs, url, url_hash, cache_path, local_hash,
+        offline::start_afresh, offline::gather,
     ],
 }
+
+const SCRATCH_PREFIX: &str = "fileclient.";
 
 #[derive(Debug, Clone, Copy)]
 enum Listing {
@@ -192,11 +196,11 @@ fn summary(checksum: &Checksum, mode: Option<u32>) -> Map {
 }
 
 fn recall(sys: &Inspect, key: &str) -> Result<Option<Value>> {
-    sys.lookup(Tree::Scratch, [format!("fileclient.{key}")])
+    sys.lookup(Tree::Scratch, [format!("{SCRATCH_PREFIX}{key}")])
 }
 
 fn remember(sys: &Inspect, key: &str, value: impl Into<Value>) -> Result<()> {
-    sys.overlay(Tree::Scratch, map! { format!("fileclient.{key}") => value.into() })
+    sys.overlay(Tree::Scratch, map! { format!("{SCRATCH_PREFIX}{key}") => value.into() })
 }
 
 fn once_a_job(sys: &Inspect, key: &str, find: impl FnOnce() -> Result<Value>) -> Result<Value> {

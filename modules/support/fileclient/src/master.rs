@@ -3,21 +3,24 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use pinch_sdk::message::Tree;
 use pinch_sdk::prelude::*;
 
 use crate::cache::{self, Partial};
 use crate::digest::Checksum;
 use crate::name::Name;
-use crate::{Listing, once_a_job, recall, remember};
+use crate::{Listing, SCRATCH_PREFIX, once_a_job, recall, remember};
 
 /// A file may change on the master while it is being fetched.
 const ATTEMPTS: usize = 3;
+/// In the job's cache: the folder of an offline copy's files. It is `None` while a copy is made.
+pub const SPARES: &str = "spares";
 
 pub struct Served {
-    checksum: Checksum,
+    pub checksum: Checksum,
     /// Some of the master's backends know neither mode nor size.
     mode: Option<u32>,
-    size: Option<u64>,
+    pub size: Option<u64>,
 }
 
 impl Served {
@@ -33,6 +36,8 @@ pub fn list(sys: &Inspect, kind: Listing, saltenv: &str, prefix: &str) -> Result
         Listing::EmptyDirs => "_file_list_emptydirs",
         Listing::Symlinks => "_symlink_list",
     };
+    // An offline copy must answer for any prefix.
+    let prefix = if recall(sys, SPARES)?.is_some() { "" } else { prefix };
     let key = |prefix| format!("{command}\0{saltenv}\0{prefix}");
     if let Some(everything) = recall(sys, &key(""))? {
         return Ok(everything);
@@ -58,6 +63,12 @@ pub fn describe(sys: &Inspect, name: &Name) -> Result<Option<Served>> {
     }))
 }
 
+/// The names that [`describe`] has been asked for in this job.
+pub fn described(sys: &Inspect) -> Result<Vec<Name>> {
+    let name = |key: &Value| Name::from_key("hash", key.as_str()?.strip_prefix(SCRATCH_PREFIX)?);
+    Ok(sys.whole(Tree::Scratch)?.keys().filter_map(name).collect())
+}
+
 fn ask_hash(sys: &Inspect, name: &Name) -> Result<Value> {
     sys.ask_master("_file_hash_and_stat", fields(name))
 }
@@ -75,7 +86,10 @@ pub fn fetch(sys: &Inspect, name: &Name) -> Result<Option<PathBuf>> {
     }
     for _ in 0..ATTEMPTS {
         let Some(served) = describe(sys, name)? else { return Ok(None) };
-        if served.checksum.fits(sys, &place)? || download(sys, name, &served, &place)? {
+        if served.checksum.fits(sys, &place)?
+            || take_spare(sys, &served.checksum, &place)?
+            || download(sys, name, &served, &place)?
+        {
             remember(sys, &checked, true)?;
             return Ok(Some(place));
         }
@@ -85,6 +99,17 @@ pub fn fetch(sys: &Inspect, name: &Name) -> Result<Option<PathBuf>> {
         "{name} did not match the master's hash of it in {ATTEMPTS} downloads. The master hashes a \
          file anew only when its modification time changes"
     )
+}
+
+/// Whether an offline copy had the file, which is then at `place`.
+fn take_spare(sys: &Inspect, checksum: &Checksum, place: &Path) -> Result<bool> {
+    let folder: Option<PathBuf> = recall(sys, SPARES)?.unwrap_or_default().parse()?;
+    match folder.map(|folder| folder.join(&checksum.hex)) {
+        Some(spare) if checksum.fits(sys, &spare)? => {
+            cache::copy_to(sys, &spare, place).map(|()| true)
+        }
+        _ => Ok(false),
+    }
 }
 
 /// Whether what came has the right checksum, and so is now at `place`.

@@ -18,6 +18,11 @@ impl Name {
     pub fn key(&self, topic: &str) -> String {
         format!("{topic}\0{}\0{}", self.saltenv, self.path)
     }
+
+    pub fn from_key(topic: &str, key: &str) -> Option<Self> {
+        let (saltenv, path) = key.strip_prefix(topic)?.strip_prefix('\0')?.split_once('\0')?;
+        Some(Self { path: path.to_owned(), saltenv: saltenv.to_owned() })
+    }
 }
 
 impl std::fmt::Display for Name {

@@ -3,7 +3,6 @@
 use pinch_sdk::prelude::*;
 
 use super::{STATE_FAILURE, compile, conclude, disable, match_top, render_named, within_run};
-use crate::Attempt;
 use crate::graph::Graph;
 use crate::high::{High, Source};
 use crate::lock::{self, RunLock};
@@ -11,6 +10,7 @@ use crate::low::Chunk;
 use crate::run::{self, Applier, Report};
 use crate::settings::{Names, RunArgs, Settings};
 use crate::sls::{Fetched, Library, Rendering};
+use crate::{Attempt, Stop, offline};
 
 /// What to leave out of a run.
 #[derive(ArgumentGroup)]
@@ -24,6 +24,12 @@ pub struct Selection {
 }
 
 impl Selection {
+    fn variant(&self, mut variant: Map) -> Map {
+        variant.extend(self.exclude.as_ref().map(|exclude| ("exclude", exclude)));
+        variant.extend(self.whitelist.as_ref().map(|names| ("whitelist", names.0.clone())));
+        variant
+    }
+
     fn exclude_from(&self, high: &mut High) -> Result<()> {
         match self.exclude.clone().filter(Value::is_truthy) {
             Some(Value::List(entries)) => high.exclude(entries),
@@ -49,7 +55,7 @@ fn exclusively(
     }
 }
 
-fn run_high(sys: &Modify, settings: &Settings, high: High) -> Attempt<Value> {
+pub fn run_high(sys: &Modify, settings: &Settings, high: High) -> Attempt<Value> {
     let applier = Applier::new(sys, settings)?;
     let graph = compile(&applier, high)?;
     run_graph(applier, &graph)
@@ -104,7 +110,12 @@ pub fn highstate(
         let name = "Salt highstate run is disabled. To re-enable, run state.enable highstate";
         return Ok(map! { "name" => name, "result" => "False", "comment" => "Disabled" }.into());
     }
-    exclusively(sys, args, None, |settings| run_top(sys, settings, None, &selection))
+    let variant = args.variant().map(|variant| selection.variant(variant));
+    let compile = |settings: &mut Settings| compile_top(sys, settings, None, &selection);
+    match RunLock::acquire(sys, &args) {
+        Ok(_held) => offline::highstate(sys, args, variant, compile),
+        Err(stop) => conclude(sys, Err(stop)),
+    }
 }
 
 /// A highstate from another top file.
@@ -115,36 +126,30 @@ pub fn top(
     #[arg(group)] args: RunArgs,
     #[arg(group)] selection: Selection,
 ) -> Result<Value> {
-    exclusively(sys, args, None, |settings| run_top(sys, settings, Some(&topfn), &selection))
+    exclusively(sys, args, None, |settings| {
+        let high = compile_top(sys, settings, Some(&topfn), &selection)?;
+        run_high(sys, settings, high)
+    })
 }
 
-fn run_top(
+fn compile_top(
     sys: &Modify,
     settings: &mut Settings,
     file: Option<&str>,
     selection: &Selection,
-) -> Attempt<Value> {
-    let no_states = |comment: &str| {
-        sys.set_retcode(STATE_FAILURE);
-        let result = map! { "result" => false, "comment" => comment, "name" => "No States", "changes" => Map::new(), "__run_num__" => 0 };
-        Ok(map! { "no_|-states_|-states_|-None" => result }.into())
-    };
+) -> Attempt<High> {
     let (mut library, mut matches) = match_top(sys, settings, file)?;
     if matches.is_empty() {
-        return no_states(
+        return Err(Stop::NoStates(
             "No Top file or master_tops data matches found. Please see master log for details.",
-        );
+        ));
     }
     if let Some(Names(whitelist)) = &selection.whitelist {
         matches.iter_mut().for_each(|(_, names)| names.retain(|name| whitelist.contains(name)));
     }
     let mut high = Rendering::new(&mut library)?.render_all(&matches)?;
     selection.exclude_from(&mut high)?;
-    if high.is_empty() {
-        no_states("No states found for this minion")
-    } else {
-        run_high(sys, settings, high)
-    }
+    if high.is_empty() { Err(Stop::NoStates("No states found for this minion")) } else { Ok(high) }
 }
 
 /// Applies the named SLS files.

@@ -20,7 +20,7 @@ const STATE_FAILURE: i32 = 2;
 const PILLAR_FAILURE: i32 = 5;
 
 /// Does `work` under the run's own options and pillar, and turns a stop into Salt's return for it.
-fn within_run(
+pub fn within_run(
     sys: &Modify,
     args: RunArgs,
     default_saltenv: Option<&str>,
@@ -34,6 +34,10 @@ fn conclude(sys: &Inspect, attempt: Attempt<Value>) -> Result<Value> {
         Ok(value) => return Ok(value),
         Err(Stop::Error(error)) => return Err(error),
         Err(Stop::Faults(faults)) => (COMPILE_ERROR, faults.into()),
+        Err(Stop::NoStates(comment)) => {
+            let result = map! { "result" => false, "comment" => comment, "name" => "No States", "changes" => Map::new(), "__run_num__" => 0 };
+            (STATE_FAILURE, map! { "no_|-states_|-states_|-None" => result }.into())
+        }
         Err(Stop::Pillar(errors)) => (
             PILLAR_FAILURE,
             [list!["Pillar failed to render with the following messages:"], errors].concat().into(),

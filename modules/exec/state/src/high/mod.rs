@@ -13,11 +13,11 @@ use pinch_sdk::prelude::*;
 
 use crate::unless_faults;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct High {
     pub declarations: Map,
     /// Each an ID with the declaration that extends it.
-    extensions: Vec<(Value, Map)>,
+    pub extensions: Vec<(Value, Map)>,
     exclusions: Vec<Value>,
 }
 

@@ -306,8 +306,7 @@ impl<'a> Applier<'a> {
                 format!("salt/job/{jid}/prog/{id}/{}", field("__run_num__"))
             }
         };
-        let event = map! { "tag" => tag, "data" => data, "pretag" => (), "jid" => jid };
-        if let Err(error) = self.sys.ask_master("_minion_event", event) {
+        if let Err(error) = self.sys.send_event(&tag, data.into(), map! { "jid" => jid }) {
             self.sys
                 .warn(format!("The event of '{}' was not sent: {error}", chunk.value("__id__")));
         }

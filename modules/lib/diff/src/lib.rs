@@ -1,4 +1,5 @@
-//! The diffs that states report.
+//! Unified diffs, with the hunks that Python's `difflib` chooses.
+#![forbid(unsafe_code)]
 
 mod matcher;
 
@@ -6,30 +7,17 @@ use std::ops::Range;
 
 use matcher::{Run, common_runs};
 
-use crate::content::is_binary;
-
 /// Each side of a diff may have this many bytes, and [`LINE_LIMIT`] lines.
 pub const SIZE_LIMIT: usize = 1 << 20;
 const LINE_LIMIT: usize = 50_000;
 const CONTEXT: usize = 3;
 
-pub const HIDDEN: &str = "<show_changes=False>";
 const TOO_LARGE: &str = "<too large for a diff>";
 
 /// Lines that give way to others. Either side may be empty.
 struct Change {
     old: Range<usize>,
     new: Range<usize>,
-}
-
-/// As [`unified`], or a few words if either side is not text.
-pub fn of_files(old: &[u8], new: &[u8]) -> String {
-    match (is_binary(old), is_binary(new)) {
-        (true, true) => "Replace binary file".into(),
-        (true, false) => "Replace binary file with text file".into(),
-        (false, true) => "Replace text file with binary file".into(),
-        (false, false) => unified(old, new),
-    }
 }
 
 /// A unified diff without file names.
