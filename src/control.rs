@@ -2,7 +2,7 @@
 //!
 //! A connection carries one MessagePack `(version, order)` and one `Result<Value>` back.
 
-use std::fs::{DirBuilder, File, Permissions, TryLockError};
+use std::fs::{DirBuilder, File, Permissions};
 use std::io::{ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
@@ -115,45 +115,57 @@ fn ask_at(config: &Config, name: &str, order: &Order) -> Result<Option<Value>> {
 
 /// The listening socket, and the lock that makes this the only agent of its `sock_dir`.
 pub struct Server {
-    listener: Async<UnixListener>,
+    listener: Option<Async<UnixListener>>,
     socket: PathBuf,
-    locked_folder: File,
+    locked_folder: Option<File>,
 }
 
 impl Server {
+    /// A full or read-only disk costs the socket, and must not keep the agent from its master.
     pub fn bind(config: &Config) -> Result<Self> {
         let path = folder(config);
-        let failed = || format!("cannot make the control socket in {}", path.display());
-        std::fs::create_dir_all(path.parent().unwrap_or(&path)).with_context(failed)?;
-        DirBuilder::new().recursive(true).mode(0o700).create(&path).with_context(failed)?;
-        let folder = File::open(&path).with_context(failed)?;
-        match folder.try_lock() {
-            Err(TryLockError::WouldBlock) => {
+        let mut server = Self { listener: None, socket: path.join(SOCKET), locked_folder: None };
+        let Err(error) = server.listen(&path) else { return Ok(server) };
+        let failure = format!("cannot make the control socket in {}: {error}", path.display());
+        match error.kind() {
+            ErrorKind::WouldBlock => {
                 bail!("another agent is already running in {}", path.display())
             }
-            other => other.with_context(failed)?,
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::ReadOnlyFilesystem => {
+                log::warn!("{failure}. Commands on the device will not find the agent");
+                Ok(server)
+            }
+            _ => Err(Error::failed(failure)),
         }
-        let listen = || {
-            folder.set_permissions(Permissions::from_mode(0o700))?;
-            fs::if_found(std::fs::remove_file(path.join(SOCKET)))?;
-            let listener = Async::<UnixListener>::bind(address(&path, &folder, SOCKET))?;
-            std::fs::set_permissions(path.join(SOCKET), Permissions::from_mode(0o600))
-                .map(|()| listener)
-        };
-        let listener = listen().with_context(failed)?;
-        Ok(Self { listener, socket: path.join(SOCKET), locked_folder: folder })
+    }
+
+    fn listen(&mut self, path: &Path) -> std::io::Result<()> {
+        std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        let folder = File::open(path)?;
+        folder.try_lock()?;
+        let folder = self.locked_folder.insert(folder);
+        folder.set_permissions(Permissions::from_mode(0o700))?;
+        fs::if_found(std::fs::remove_file(&self.socket))?;
+        self.listener = Some(Async::<UnixListener>::bind(address(path, folder, SOCKET))?);
+        std::fs::set_permissions(&self.socket, Permissions::from_mode(0o600))
     }
 
     /// Lets another agent start. This one stays within reach of [`ask_predecessors`].
     pub fn make_way(&mut self) -> Result<()> {
         let aside = self.socket.with_file_name(own_finishing_name());
         let moved = std::fs::rename(std::mem::replace(&mut self.socket, aside), &self.socket);
-        self.locked_folder.unlock().and(moved).context("cannot give up the control socket")
+        self.locked_folder
+            .as_ref()
+            .map_or(Ok(()), File::unlock)
+            .and(moved)
+            .context("cannot give up the control socket")
     }
 
     pub async fn serve(&self, minion: &'static Minion) {
+        let Some(listener) = &self.listener else { return smol::future::pending().await };
         loop {
-            match self.listener.accept().await {
+            match listener.accept().await {
                 Ok((stream, _)) => {
                     runtime::spawn(runtime::timeout(TIMEOUT, converse(minion, stream))).detach()
                 }
@@ -168,7 +180,10 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.socket);
+        // Otherwise it may be another agent's.
+        if self.listener.is_some() {
+            let _ = std::fs::remove_file(&self.socket);
+        }
     }
 }
 

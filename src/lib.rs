@@ -17,6 +17,8 @@ mod minion;
 mod outbox;
 mod output;
 mod process;
+#[doc(hidden)]
+pub mod readers;
 mod runtime;
 mod schedule;
 mod stores;

@@ -88,6 +88,7 @@ impl Link {
         let mut reconnection = settings.reconnection.clone();
         let mut acceptance = settings.acceptance.clone();
         let (mut complaints, mut after_absence) = (Complaints::default(), false);
+        self.state().unanswered = Some(0);
         Timer::after(settings.random_startup_delay.mul_f64(chance())).await;
         loop {
             let failure = match Box::pin(self.join()).await {

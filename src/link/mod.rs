@@ -28,7 +28,9 @@ use pinch_sdk::{Map, Result, map};
 
 use crate::config::Config;
 pub use crypto::chance;
+pub use message::{decode_content, decode_envelope};
 use settings::Settings;
+pub use zmq::{Guard, GuardOutput};
 
 /// How long a failure to reach the master counts as the present state of things.
 const FAULT_MEMORY: Duration = Duration::from_secs(30);
@@ -70,6 +72,9 @@ struct State {
     failed_at: Option<Instant>,
     /// In the last attempt, some master's name gave an address.
     resolved: bool,
+    /// How many sign-ins in a row a master has taken and not answered. `None` until the link
+    /// listens: a single call keeps to `auth_timeout`.
+    unanswered: Option<u32>,
     autosign_grains: Map,
 }
 

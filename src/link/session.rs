@@ -19,6 +19,10 @@ use super::zmq::Requester;
 /// Between tries at a master that refuses the connection at once.
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
+/// How often the wait for a busy master's answer doubles. A fleet that gave up sooner than the
+/// master gets to it would keep it busy with requests that nobody is waiting for.
+const MOST_DOUBLINGS: u32 = 4;
+
 pub struct Session {
     /// An index into the configured masters.
     pub master: usize,
@@ -209,8 +213,13 @@ impl Link {
         // A new connection, since an old one is often the reason for signing in.
         let mut socket =
             Requester::connect(address, &settings.socket).await.map_err(unreachable)?;
-        let reply = socket.request(request, settings.auth_timeout).await.map_err(unreachable)?;
-        let grant = sign_in.judge(&reply)?;
+        let unanswered = self.state().unanswered;
+        let patience = settings.auth_timeout * (1 << unanswered.unwrap_or(0));
+        let reply = socket.request(request, patience).await;
+        let is_busy = reply.is_err() && socket.is_open();
+        self.state().unanswered =
+            unanswered.map(|count| if is_busy { (count + 1).min(MOST_DOUBLINGS) } else { 0 });
+        let grant = sign_in.judge(&reply.map_err(unreachable)?)?;
         self.0.pool.clear();
         self.0.pool.keep(address, socket);
         Ok(grant)

@@ -16,6 +16,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use elf::{Extent, section as elf_section};
 pub use embedded::unpacked_folder;
 use file::ModuleFile;
 pub use index::{Address, Index};

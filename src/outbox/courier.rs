@@ -1,9 +1,10 @@
 //! Takes reports to the master, one at a time and in order.
 
+use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use pinch_sdk::{Error, ErrorKind, Map, Result, map, msgpack};
+use pinch_sdk::{Error, ErrorKind, Map, Result, list, map, msgpack};
 
 use super::{Outbox, Report, release};
 use crate::link::Link;
@@ -16,7 +17,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(120);
 /// How often a large report may fail while the master takes other requests, before it is set aside.
 const STRIKES: usize = 3;
 /// A smaller one is never to blame, and is tried for ever.
-const LARGE: usize = 1 << 20;
+const LARGE: usize = 64 << 10;
 
 /// Runs for ever.
 pub async fn deliver(minion: &'static Minion, master: &'static Master) {
@@ -44,6 +45,16 @@ pub async fn deliver(minion: &'static Minion, master: &'static Master) {
             }
         }
     }
+}
+
+/// A return that tells how its job ended, and where the rest is.
+fn stub_for(packed: &[u8], aside: &Path) -> Option<Report> {
+    let Ok(Report::Return(mut fields)) = msgpack::decode(packed) else { return None };
+    let (size, aside) = (packed.len(), aside.display());
+    let text = format!("The return has {size} bytes, too many for the link. It is kept in {aside}");
+    fields
+        .extend(map! { "return" => text, "fun_args" => list![], "out" => "nested", "cut" => true });
+    Some(Report::Return(fields))
 }
 
 struct Courier {
@@ -103,6 +114,9 @@ impl Courier {
             match self.insist(&packed).await? {
                 None => self.remove(number).await,
                 Some(error) => {
+                    if let Some(stub) = stub_for(&packed, &folder.aside()) {
+                        self.send(&msgpack::encode(&stub)).await?;
+                    }
                     worker::run("outbox", move || folder.set_aside(number, &error.message)).await?;
                 }
             }

@@ -88,12 +88,14 @@ pub struct Guard {
     message_bytes: u64,
 }
 
-impl Guard {
-    pub fn new() -> Self {
+impl Default for Guard {
+    fn default() -> Self {
         let expect = Expect::Greeting { left: GREETING_BYTES };
         Self { expect, partial: Vec::new(), is_ready: false, frames: 0, message_bytes: 0 }
     }
+}
 
+impl Guard {
     /// Takes the next bytes, cut anywhere. After an error the connection must be dropped.
     pub fn feed(&mut self, mut input: &[u8], output: &mut Output) -> Result<()> {
         while let Some(&first) = input.first() {

@@ -22,6 +22,7 @@ use zeromq::{DealerSocket, SocketEvent, SocketRecv, SocketSend, SubSocket, ZmqMe
 use super::address::resolve;
 use crate::process;
 use crate::runtime::{self, timeout};
+pub use guard::{Guard, Output as GuardOutput};
 use relay::Relay;
 pub use sockets::Keepalive;
 

@@ -49,7 +49,7 @@ impl Relay {
     }
 
     async fn pump_in(&self, commands: &Sender<Vec<u8>>) -> Result<Infallible> {
-        let mut guard = Guard::new();
+        let mut guard = Guard::default();
         loop {
             let mut output = Output::default();
             // The buffer is on the stack, so that a waiting connection holds none.

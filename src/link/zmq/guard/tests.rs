@@ -17,7 +17,7 @@ fn long_header(flags: u8, length: u64) -> Vec<u8> {
 
 /// Feeds a greeting and then `stream`, in reads of `cut` bytes. The output omits the greeting.
 fn feed(stream: &[&[u8]], cut: usize) -> (Result<()>, Output) {
-    let (mut guard, mut output) = (Guard::new(), Output::default());
+    let (mut guard, mut output) = (Guard::default(), Output::default());
     let bytes = [&[0xff; GREETING_BYTES][..], &stream.concat()].concat();
     let verdict = bytes.chunks(cut).try_for_each(|chunk| guard.feed(chunk, &mut output));
     output.forward.drain(..GREETING_BYTES);
@@ -70,7 +70,7 @@ fn sizes_are_refused_from_the_header_alone() {
 fn the_handshake_comes_first() {
     assert_refused(&[&frame(0, b"data")], "before the ZeroMQ handshake");
     assert_refused(&[&frame(COMMAND, b"\x05ERROR\x00")], "refused");
-    assert!(Guard::new().feed(b"SSH-2.0", &mut Output::default()).is_err());
+    assert!(Guard::default().feed(b"SSH-2.0", &mut Output::default()).is_err());
 }
 
 fn body() -> impl Strategy<Value = Vec<u8>> {
