@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "engine.compare", "states.file_cases")
 
 from harness import LATEST, SERIES, Machine, Master, Minion, Oracle, PinchMinion, StockMinion  # noqa: E402
+from harness.clock import Clock  # noqa: E402
 from harness.node import Node  # noqa: E402
 
 _BEHAVIOUR = Path(__file__).parent / "behaviour"
@@ -169,3 +170,9 @@ def make_machine(cleanup: ExitStack) -> Callable[..., Machine]:
 def machine(make_machine: Callable[..., Machine]) -> Machine:
     """A Debian system under systemd, freshly booted for this test."""
     return make_machine().start()
+
+
+@pytest.fixture
+def clock(tmp_path_factory: pytest.TempPathFactory) -> Clock:
+    """Give its `env` to a minion."""
+    return Clock(tmp_path_factory.mktemp("clock"))

@@ -137,9 +137,8 @@ impl Pillar {
         if fetched.is_ok() || !self.is_fetched() {
             *self.current.lock() = Some(fetched.clone());
         }
-        if let (Ok(pillar), false) = (&fetched, minion.masters.is_empty()) {
+        if fetched.is_ok() {
             *self.recalled.lock() = None;
-            pillar_cache::save(&minion.config, pillar);
         }
         minion.scheduler.follow_pillar();
         minion.beacons.follow_pillar();
@@ -173,7 +172,14 @@ impl Pillar {
             "saltenv" => minion.config.option("saltenv"),
             "pillarenv" => minion.config.option("pillarenv"),
         };
+        let is_the_usual = (fields.iter()).all(|(name, value)| {
+            name.as_str() == Some("clean_cache") || request.get(name) == Some(value)
+        });
         request.extend(fields);
-        worker::wait_for(link.pillar(request)).context("cannot fetch pillar")
+        let pillar = worker::wait_for(link.pillar(request)).context("cannot fetch pillar")?;
+        if is_the_usual {
+            pillar_cache::save(&minion.config, &pillar);
+        }
+        Ok(pillar)
     }
 }

@@ -22,7 +22,7 @@ def install(folder: Path, name: str, content: bytes | None = None) -> Path:
 def mapped(minion: Minion) -> set[str]:
     """The module files that the kernel says are mapped, as `kind/name`."""
     maps = Path(f"/proc/{minion.pid}/maps").read_text()
-    found = re.findall(r"(?:/|libpinch_)(exec|grains|states|support)[/_](\w+)\.so", maps)
+    found = re.findall(r"(?:/|libpinch_)(beacons|exec|grains|states|support)[/_](\w+)\.so", maps)
     return {f"{kind}/{name}" for kind, name in found}
 
 

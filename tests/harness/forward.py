@@ -6,7 +6,7 @@ import threading
 
 
 class Forward:
-    """Passes each client of `listener` on to the same port here, until it is closed."""
+    """Passes each client of `listener` on to the same port of 127.0.0.1, until it is closed."""
 
     def __init__(self, listener: socket.socket) -> None:
         self._listener = listener
@@ -27,7 +27,7 @@ class Forward:
 
     def _join(self, client: socket.socket) -> None:
         try:
-            server = socket.create_connection(self._listener.getsockname())
+            server = socket.create_connection(("127.0.0.1", self._listener.getsockname()[1]))
         except OSError:
             client.close()
             return

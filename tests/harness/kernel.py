@@ -41,7 +41,7 @@ def new_user_namespace() -> int:
         return os.open(f"/proc/{holder.pid}/ns/user", os.O_RDONLY)
 
 
-def _in_namespace(pid: int, kind: str, work: Callable[[], T]) -> T:
+def in_namespace(pid: int, kind: str, work: Callable[[], T]) -> T:
     """A thread can change its namespaces without the rest of the process."""
 
     def enter() -> T:
@@ -66,14 +66,14 @@ def bind_into(pid: int, folder: Path, target: Path, writable: bool) -> None:
             status = _libc.syscall(_MOUNT_SETATTR, tree, b"", _AT_EMPTY_PATH, change, size)
             _checked(status, f"mapping the owners of {folder}")
         move = (_MOVE_MOUNT, tree, b"", _AT_FDCWD, bytes(target), _MOVE_MOUNT_F_EMPTY_PATH)
-        _in_namespace(pid, "mnt", lambda: _checked(_libc.syscall(*move), f"mounting {target}"))
+        in_namespace(pid, "mnt", lambda: _checked(_libc.syscall(*move), f"mounting {target}"))
     finally:
         os.close(tree)
 
 
 def listen_inside(pid: int, port: int) -> socket.socket:
     """Listens on the loopback interface that `pid` sees."""
-    return _in_namespace(pid, "net", lambda: socket.create_server(("127.0.0.1", port)))
+    return in_namespace(pid, "net", lambda: socket.create_server(("127.0.0.1", port)))
 
 
 def new_cgroup() -> Path:

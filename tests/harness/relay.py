@@ -13,6 +13,8 @@ class Relay:
         self.port = free_port()
         #: While set, it hangs up on every new connection.
         self.refusing = False
+        #: The bytes that it has forwarded, both ways.
+        self.carried = 0
         self._target = ("127.0.0.1", target_port)
         self._rate = bytes_per_second
         self._clients: list[socket.socket] = []
@@ -53,7 +55,11 @@ class Relay:
                 if self.refusing:
                     client.close()
                     continue
-                server = socket.create_connection(self._target)
+                try:
+                    server = socket.create_connection(self._target)
+                except ConnectionRefusedError:
+                    client.close()
+                    continue
                 self._clients.append(client)
                 self._servers.append(server)
                 for ends in [(client, server), (server, client)]:
@@ -64,10 +70,34 @@ class Relay:
             while data := source.recv(4096):
                 if source not in self._forgotten:
                     sink.sendall(data)
+                    self.carried += len(data)
                 if self._rate:
                     time.sleep(len(data) / self._rate)
         if source not in self._forgotten:
             _hang_up(sink)
+
+
+class Way:
+    """A relay for each of a master's two ports."""
+
+    def __init__(self, port: int, publish_port: int, bytes_per_second: int | None = None) -> None:
+        self.requests = Relay(port, bytes_per_second)
+        self.publishes = Relay(publish_port)
+        #: What sends a minion this way.
+        self.options = {"master_port": self.requests.port, "publish_port": self.publishes.port}
+
+    def cut(self) -> None:
+        """Ends the connections, and refuses new ones."""
+        for relay in (self.requests, self.publishes):
+            relay.refusing = True
+            relay.cut()
+
+    def mend(self) -> None:
+        self.requests.refusing = self.publishes.refusing = False
+
+    def close(self) -> None:
+        self.requests.close()
+        self.publishes.close()
 
 
 def _hang_up(connection: socket.socket) -> None:

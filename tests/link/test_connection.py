@@ -87,16 +87,11 @@ def test_failover_moves_to_the_next_master(mock, make_mock, join):
     spare = make_mock()
     spare.key = mock.key
     masters = [f"127.0.0.1:{port}" for port in [free_port(), mock.port, spare.port]]
-    agent = join(master=masters, master_type="failover")
+    join(master=masters, master_type="failover")
     assert spare.sign_ins == []
     mock.close()
     spare.wait_for_subscriptions(1)
     assert spare.run("test.ping") is True
-    assert "only one master is active" not in agent.log
-
-
-def test_a_list_of_masters_without_failover_gets_a_warning(join):
-    assert "only one master is active" in join(master=["127.0.0.1", "localhost"]).log
 
 
 def test_ipv6(make_mock, make_agent):

@@ -78,6 +78,16 @@ def test_one_pass_follows_start_up_and_others_can_be_forced(make_minion):
     wait_until_gone(record)
 
 
+def test_a_clock_that_jumps_a_year_on_makes_nothing_old(make_minion, clock):
+    minion = make_minion(env=clock.env, keep_jobs_seconds=600, gc_interval=0.1)
+    record = plant(cachedir(minion) / "minion_jobs/1/return.p", age=60)
+    wait_until_listening(minion.start())
+    wait_until_gone(plant(cachedir(minion) / "minion_jobs/2/return.p", age=700))
+    clock.file.write_text(str(365 * DAY))
+    wait_until_gone(plant(cachedir(minion) / "minion_jobs/3/return.p", age=700))
+    assert record.exists()
+
+
 def test_modules_that_another_build_is_running_stay(make_minion):
     minion = make_minion()
     module = plant(cachedir(minion) / "pinch/modules/0ther/exec/test.so")

@@ -3,10 +3,7 @@
 import json
 import subprocess
 import time
-from datetime import datetime
 from pathlib import Path
-
-import pytest
 
 from harness import wait_for
 from harness.programs import LATEST, salt_program
@@ -38,32 +35,6 @@ times = [croniter.croniter(cron, now).get_next(datetime.datetime) for cron in cr
 times += [dateutil.parser.parse(when, default=now.replace(hour=0, minute=0)) for when in whens]
 print(json.dumps([time.isoformat(timespec="seconds") for time in times]))
 """
-
-
-class Clock:
-    """The wall clock of the processes that are given `env`."""
-
-    def __init__(self, library: Path, folder: Path) -> None:
-        self.file = folder / "clock"
-        self.env = {"LD_PRELOAD": str(library), "FALSE_CLOCK": str(self.file), "TZ": "UTC"}
-
-    def set(self, utc: str) -> None:
-        staged = self.file.with_suffix(".new")
-        staged.write_text(str(int(datetime.fromisoformat(f"{utc}Z").timestamp() - time.time())))
-        staged.rename(self.file)
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    built = tmp_path_factory.mktemp("clock") / "false_clock.so"
-    source = Path(__file__).with_name("false_clock.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", built, source, "-ldl"], check=True)
-    return built
-
-
-@pytest.fixture
-def clock(library, tmp_path):
-    return Clock(library, tmp_path)
 
 
 def next_run(minion, name):
