@@ -1,10 +1,12 @@
 //! Keeps one thread for each beacon that is configured and enabled. See `docs/beacons.md`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use pinch_sdk::message::{Call, Intent, Role};
-use pinch_sdk::{Caller, Map, Value, list, map};
+use pinch_sdk::{Caller, ErrorKind, Map, Value, list, map};
 use rustix::process::Signal;
+use smol::Timer;
 
 use crate::job::{Job, Session, View};
 use crate::minion::{Minion, Mode};
@@ -12,6 +14,8 @@ use crate::sync::{Bell, Lock};
 use crate::{runtime, worker};
 
 const MAX_BEACONS: usize = 64;
+/// For one that failed for any cause but its settings.
+const RETRY: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Beacons {
@@ -104,21 +108,35 @@ pub async fn run(minion: &'static Minion) {
 
 fn start(minion: &'static Minion, watcher: &Watcher) {
     let Watcher { name, definition, job } = watcher;
+    let (name, definition, job) = (name.clone(), definition.clone(), job.clone());
+    let watching = async move {
+        let mut known = None;
+        loop {
+            let call = call_for(&name, &definition);
+            let work = |session: &Session| worker::idling(|| session.call(call));
+            let outcome = Session::run(minion, "beacon", job.clone(), View::default(), work).await;
+            let Some(error) = outcome.flatten().err().filter(|_| !job.is_cancelled()) else {
+                return;
+            };
+            if known.replace(error.clone()).as_ref() != Some(&error) {
+                log::error!("The beacon '{name}' is not run: {error}");
+            }
+            let pause = async { Ok(Timer::after(RETRY).await) };
+            if error.kind == ErrorKind::Invalid || job.unless_cancelled(pause).await.is_err() {
+                return;
+            }
+        }
+    };
+    runtime::spawn(watching).detach();
+}
+
+fn call_for(name: &Value, definition: &Value) -> Call {
     let module = setting(definition, "beacon_module").unwrap_or(name);
-    let call = Call {
+    Call {
         role: Role::Beacon,
         name: format!("{module}.watch"),
         args: list![name, definition].into(),
         caller: Caller::Module,
         intent: Intent::Modify,
-    };
-    let (name, job) = (name.clone(), job.clone());
-    let watching = async move {
-        let work = |session: &Session| worker::idling(|| session.call(call));
-        let outcome = Session::run(minion, "beacon", job.clone(), View::default(), work).await;
-        if let (Err(error), false) = (outcome.flatten(), job.is_cancelled()) {
-            log::error!("The beacon '{name}' is not run: {error}");
-        }
-    };
-    runtime::spawn(watching).detach();
+    }
 }

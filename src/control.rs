@@ -25,6 +25,8 @@ const VERSION: u32 = 1;
 const SOCKET: &str = "control";
 const FINISHING: &str = "finishing-";
 const MAX_ORDER_BYTES: u64 = 64 << 10;
+/// How often a socket that the disk had no room for is tried again.
+const RETRY: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Serialize, Deserialize)]
@@ -132,7 +134,9 @@ impl Server {
                 bail!("another agent is already running in {}", path.display())
             }
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::ReadOnlyFilesystem => {
-                log::warn!("{failure}. Commands on the device will not find the agent");
+                log::warn!(
+                    "{failure}. Commands on the device will not find the agent until it can"
+                );
                 Ok(server)
             }
             _ => Err(Error::failed(failure)),
@@ -140,6 +144,7 @@ impl Server {
     }
 
     fn listen(&mut self, path: &Path) -> std::io::Result<()> {
+        self.locked_folder = None;
         std::fs::create_dir_all(path.parent().unwrap_or(path))?;
         DirBuilder::new().recursive(true).mode(0o700).create(path)?;
         let folder = File::open(path)?;
@@ -162,7 +167,11 @@ impl Server {
             .context("cannot give up the control socket")
     }
 
-    pub async fn serve(&self, minion: &'static Minion) {
+    pub async fn serve(&mut self, minion: &'static Minion) {
+        while self.listener.is_none() && self.socket.ends_with(SOCKET) {
+            Timer::after(RETRY).await;
+            let _still_no_room = self.listen(&folder(&minion.config));
+        }
         let Some(listener) = &self.listener else { return smol::future::pending().await };
         loop {
             match listener.accept().await {

@@ -1,13 +1,14 @@
 //! The masters that the minion serves at one time: none, one, or with a plain list each of them.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Arc;
 
 use pinch_sdk::{Map, Result, map};
 
 use crate::config::Config;
+use crate::job::Job;
 use crate::link::Link;
 use crate::minion::Mode;
-use crate::outbox::{Folder, Outbox};
+use crate::outbox::{Folder, Outbox, Report};
 
 /// Each has an outbox of its own, so that one that is away holds up no other.
 pub struct Master {
@@ -19,7 +20,8 @@ pub struct Master {
 
 pub struct Masters {
     all: Vec<Master>,
-    last_in_use: AtomicUsize,
+    /// How many the agent serves, where this process serves one.
+    pub active_in_agent: usize,
 }
 
 /// The name of a file that there is one of for each master.
@@ -29,14 +31,13 @@ pub fn numbered(name: &str, place: usize) -> String {
 
 impl Masters {
     pub fn new(mode: Mode, config: &Config) -> Result<Self> {
-        let links = match mode {
-            _ if !config.uses_master() => Vec::new(),
-            Mode::Agent => Link::new(config)?.split(),
-            Mode::Call => vec![Link::new(config)?],
-        };
+        let link = config.uses_master().then(|| Link::new(config)).transpose()?;
+        let active = link.clone().map(Link::split).unwrap_or_default();
+        let active_in_agent = active.len();
+        let links = if mode == Mode::Agent { active } else { Vec::from_iter(link) };
         let master =
             |(place, link)| Master { place, link, outbox: Outbox::new(Folder::new(config, place)) };
-        Ok(Self { all: links.into_iter().enumerate().map(master).collect(), last_in_use: 0.into() })
+        Ok(Self { all: links.into_iter().enumerate().map(master).collect(), active_in_agent })
     }
 
     pub fn all(&self) -> &[Master] {
@@ -47,16 +48,19 @@ impl Masters {
         self.all.is_empty()
     }
 
-    /// The master at a job's place. The minion's own work goes to the first that is connected,
-    /// or else to the one that it went to last.
+    /// The master at a job's place. For the minion's own work, the first that is connected.
     pub fn choose(&self, place: Option<usize>) -> Option<&Master> {
-        if let Some(master) = place.and_then(|place| self.all.get(place)) {
-            return Some(master);
+        let connected = || self.all.iter().find(|master| master.link.is_connected());
+        place.and_then(|place| self.all.get(place)).or_else(connected).or(self.all.first())
+    }
+
+    /// Posts the return of a job that no master published. With all away it waits for each of them,
+    /// since nobody knows which will come back.
+    pub fn post_own(&self, report: &Report, mut job: Option<Arc<Job>>) {
+        let connected = self.all.iter().find(|master| master.link.is_connected());
+        for master in connected.map_or(&self.all[..], std::slice::from_ref) {
+            master.outbox.post(report, job.take());
         }
-        if let Some(connected) = self.all.iter().find(|master| master.link.is_connected()) {
-            self.last_in_use.store(connected.place, Ordering::Relaxed);
-        }
-        self.all.get(self.last_in_use.load(Ordering::Relaxed))
     }
 
     /// `link`, `outbox` and, with several masters, `links`. Blocks.

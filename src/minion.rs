@@ -24,6 +24,13 @@ pub enum Mode {
     Call,
 }
 
+#[derive(Clone, Copy)]
+pub enum Audience {
+    /// A master that is away gets it later.
+    All,
+    Present,
+}
+
 pub struct Minion {
     pub mode: Mode,
     pub config: Config,
@@ -79,10 +86,15 @@ impl Minion {
         self.masters.choose(None).map(|master| &master.link)
     }
 
-    /// Has a report delivered to every master, now or when it is back.
-    pub async fn report(&'static self, report: Report) -> Result<()> {
-        let masters = self.masters.all();
-        if let (Mode::Call, [master]) = (self.mode, masters) {
+    /// Has a report delivered to several masters. `pinch call` has one at a time.
+    pub async fn report(&'static self, report: Report, audience: Audience) -> Result<()> {
+        let masters = self.masters.all().iter().filter(|master| match (audience, self.mode) {
+            (Audience::All, _) => true,
+            (Audience::Present, Mode::Agent) => master.link.is_connected(),
+            (Audience::Present, Mode::Call) => master.link.recent_fault().is_none(),
+        });
+        let masters: Vec<_> = masters.collect();
+        if let (Mode::Call, [master]) = (self.mode, masters.as_slice()) {
             return outbox::send_or_leave(self, master, report).await;
         }
         masters.iter().for_each(|master| master.outbox.post(&report, None));

@@ -58,8 +58,10 @@ impl Crashes {
                 if let Some(mark) = casualty.mark.clone().filter(|_| casualty.was_running) {
                     *strikes.entry(mark).or_default() += 1;
                 }
-                if let Some(master) = minion.masters.choose(casualty.master()) {
-                    master.outbox.post(&Report::Return(failure(casualty)), None);
+                let report = Report::Return(failure(casualty));
+                match casualty.master().and_then(|place| minion.masters.all().get(place)) {
+                    Some(master) => master.outbox.post(&report, None),
+                    None => minion.masters.post_own(&report, None),
                 }
             }
         }

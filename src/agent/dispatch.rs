@@ -128,8 +128,8 @@ impl Dispatcher {
         log::info!("Job {}: '{name}'", job.jid);
         self.list(Stage::Ordinary, job.clone());
         let (fields, has_run) = (news.recv().await.ok(), job.is_started());
-        match shape(fields).zip(minion.masters.choose(None)) {
-            Some((fields, master)) => master.outbox.post(&Report::Return(fields), Some(job)),
+        match shape(fields).filter(|_| !minion.masters.is_empty()) {
+            Some(fields) => minion.masters.post_own(&Report::Return(fields), Some(job)),
             None => minion.jobs.remove(&{ job }),
         }
         // The channel closes with the job, once its return is safe: sending that may crash, too.

@@ -114,7 +114,8 @@ async fn follow_master(
                 master.outbox.master_joined();
                 // A full channel already holds a greeting to come.
                 let _ = joined.try_send(());
-                if after_absence {
+                let connected = minion.masters.all().iter().filter(|it| it.link.is_connected());
+                if after_absence && connected.count() == 1 {
                     minion.scheduler.note_reconnection();
                 }
             }

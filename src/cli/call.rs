@@ -12,7 +12,7 @@ use super::options::Call;
 use super::{FAILURE, load};
 use crate::facts::pillar_cache;
 use crate::job::{self, Job, Outcome, Session, View};
-use crate::minion::{Minion, Mode};
+use crate::minion::{Audience, Minion, Mode};
 use crate::outbox::Report;
 use crate::output::{Format, progress};
 use crate::{arguments, process, runtime, stores};
@@ -126,7 +126,7 @@ async fn conclude(
     if !call.no_return_event {
         // This has the master file it under an id of its own.
         fields.insert("jid", "req");
-        if let Err(error) = minion.report(Report::Return(fields)).await {
+        if let Err(error) = minion.report(Report::Return(fields), Audience::All).await {
             log::warn!("The master did not get the return: {error}");
         }
     }

@@ -11,7 +11,7 @@ use pinch_sdk::{Caller, Error, Map, Result, Value};
 
 use super::Session;
 use crate::control::{self, Order};
-use crate::minion::Mode;
+use crate::minion::{Audience, Mode};
 use crate::outbox::Report;
 use crate::output::progress;
 use crate::target::{self, Subject};
@@ -71,7 +71,10 @@ impl Session {
                 as_path(&folder),
             )),
             Request::Event { tag, data, extra } => {
-                ok(self.send_event(Report::Event { tag, data, extra })?)
+                ok(self.send_event(Report::Event { tag, data, extra }, Audience::All)?)
+            }
+            Request::PassingEvent { tag, data, extra } => {
+                ok(self.send_event(Report::Event { tag, data, extra }, Audience::Present)?)
             }
             Request::Schedule { action, fields } => ok(self.ask_scheduler(action, fields)?),
             Request::ChildDefaults => ok(&self.view.borrow().child_defaults),
@@ -156,12 +159,14 @@ impl Session {
         }
     }
 
-    fn send_event(&self, event: Report) -> Result<bool> {
+    fn send_event(&self, event: Report, audience: Audience) -> Result<bool> {
         let (minion, job) = (self.minion, self.job.clone());
         if minion.masters.is_empty() {
             return Ok(false);
         }
-        worker::wait_for(async move { job.unless_cancelled(minion.report(event)).await })?;
+        worker::wait_for(
+            async move { job.unless_cancelled(minion.report(event, audience)).await },
+        )?;
         Ok(true)
     }
 

@@ -93,8 +93,10 @@ impl Link {
         loop {
             let failure = match Box::pin(self.join()).await {
                 Ok((session, socket)) => {
-                    let joined = Instant::now();
+                    let (joined, master) = (Instant::now(), session.master);
                     let failure = self.read(session, socket, backlog, after_absence).await;
+                    // Only failing back changes it meanwhile.
+                    after_absence = self.state().preferred == master;
                     if joined.elapsed() >= STABLE {
                         reconnection.reset();
                         acceptance.reset();
@@ -102,9 +104,11 @@ impl Link {
                     }
                     failure
                 }
-                Err(failure) => failure,
+                Err(failure) => {
+                    after_absence = true;
+                    failure
+                }
             };
-            after_absence = true;
             self.note_failure(&failure);
             complaints.log(&failure.reason);
             let answered = failure.trouble != Trouble::Unreachable;
@@ -118,19 +122,23 @@ impl Link {
     async fn join(&self) -> Result<(Arc<Session>, Subscriber), Failure> {
         let settings = &self.0.settings;
         let session = self.session_since(Instant::now(), Cause::Connecting).await?;
+        let socket = self.subscribe(&session).await.inspect_err(|_| {
+            self.state().preferred = (session.master + 1) % settings.masters.len();
+        })?;
+        Ok((session, socket))
+    }
+
+    async fn subscribe(&self, session: &Session) -> Result<Subscriber, Failure> {
+        let settings = &self.0.settings;
         let mut address: SocketAddr = session.address;
         address.set_port(settings.publish_port.unwrap_or(session.grant.publish_port));
         let everything = [String::new()];
         let own = Topics::new(&settings.id);
         let topics = if settings.zmq_filtering { &own.0[..] } else { &everything };
-        match Subscriber::connect(address, &settings.socket, topics).await {
-            Ok(socket) => Ok((session, socket)),
-            Err(error) => {
-                self.state().preferred = (session.master + 1) % settings.masters.len();
-                let reason = format!("Cannot subscribe to the master at {address}: {error}");
-                Err(Trouble::Unreachable.because(reason))
-            }
-        }
+        Subscriber::connect(address, &settings.socket, topics).await.map_err(|error| {
+            Trouble::Unreachable
+                .because(format!("Cannot subscribe to the master at {address}: {error}"))
+        })
     }
 
     /// Queues publishes until the connection fails.
@@ -176,7 +184,9 @@ impl Link {
     async fn await_first_master(&self, interval: Option<Duration>) {
         loop {
             interval.map_or_else(Timer::never, Timer::after).await;
-            if Box::pin(self.is_first_master_back()).await {
+            if let Some(session) = Box::pin(self.try_first_master()).await
+                && Box::pin(self.subscribe(&session)).await.is_ok()
+            {
                 return self.state().preferred = 0;
             }
         }

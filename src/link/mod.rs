@@ -38,8 +38,8 @@ const FAULT_MEMORY: Duration = Duration::from_secs(30);
 /// What [`Link::listen`] reports, in the order that it happened.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event {
-    /// The link has subscribed to a master's publishes. `after_absence` is false only where the
-    /// first attempt since the start has succeeded.
+    /// The link has subscribed to a master's publishes. It is not `after_absence` at the first
+    /// attempt since the start, or in failing back.
     Joined { after_absence: bool },
     /// A job that is verified, decrypted and no replay. It may target another minion.
     Publish(Map),
@@ -70,6 +70,7 @@ struct State {
     last_error: Option<String>,
     /// When the master last failed to answer or to let the minion in, unless it has done so since.
     failed_at: Option<Instant>,
+    report_cut_off: bool,
     /// In the last attempt, some master's name gave an address.
     resolved: bool,
     /// How many sign-ins in a row a master has taken and not answered. `None` until the link
@@ -117,7 +118,15 @@ impl Link {
     /// Why the master was out of reach a moment ago, if it has not answered since.
     pub fn recent_fault(&self) -> Option<String> {
         let state = self.state();
-        state.failed_at.filter(|at| at.elapsed() < FAULT_MEMORY).and(state.last_error.clone())
+        // A link that listens keeps trying, and will be the first to know better.
+        let is_trying = state.unanswered.is_some() && state.subscribed.is_none();
+        let failed_at = state.failed_at.filter(|at| is_trying || at.elapsed() < FAULT_MEMORY);
+        failed_at.and(state.last_error.clone())
+    }
+
+    /// Whether the last return or event that failed did so because its connection was closed.
+    pub fn was_report_cut_off(&self) -> bool {
+        self.state().report_cut_off
     }
 
     /// `state`, `master`, `address` and `last_error`. The state is one of `connecting`,

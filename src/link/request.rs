@@ -24,6 +24,7 @@ const STILL_REFUSED: &str = "it answers 'bad load' even after a new sign-in. If 
 enum Miss {
     NoConnection(Error),
     NoReply(Error),
+    CutOff(Error),
     BadReply(Fault),
 }
 
@@ -88,6 +89,9 @@ impl Link {
                 Err(miss) => miss,
             };
             drop(turn);
+            if let Lane::Reports = lane {
+                self.state().report_cut_off = matches!(miss, Miss::CutOff(_));
+            }
             let (error, may_have_moved) = match miss {
                 Miss::BadReply(Fault::Refused) if !renewed => {
                     renewed = true;
@@ -99,11 +103,10 @@ impl Link {
                 }
                 Miss::BadReply(Fault::Invalid(why)) => return Err(self.fail(cmd, &session, &why)),
                 Miss::NoConnection(error) => (error, true),
-                Miss::NoReply(error) => (error, false),
+                Miss::NoReply(error) | Miss::CutOff(error) => (error, false),
             };
             tries_left = tries_left.saturating_sub(1);
             if tries_left == 0 {
-                self.state().failed_at = Some(Instant::now());
                 return Err(self.fail(cmd, &session, &error.message));
             }
             debug!("Trying {cmd} again: {error}");
@@ -133,7 +136,8 @@ impl Link {
         let sealed =
             request.seal(grant, unix_time).map_err(|error| Miss::BadReply(error.into()))?;
         // After any fault the connection goes, so that a late reply is not taken for the next.
-        let reply = socket.request(sealed, timeout).await.map_err(Miss::NoReply)?;
+        let reply = socket.request(sealed, timeout).await;
+        let reply = reply.map_err(if socket.is_open() { Miss::NoReply } else { Miss::CutOff })?;
         let answer = request.open_reply(grant, reply).map_err(Miss::BadReply)?;
         self.0.pool.keep(*address, socket);
         Ok(answer)
@@ -142,7 +146,8 @@ impl Link {
     fn fail(&self, cmd: &str, session: &Session, reason: &str) -> Error {
         let master = &self.0.settings.masters[session.master];
         let message = format!("The request {cmd} to the master {master} failed: {reason}");
-        self.state().last_error = Some(message.clone());
+        let mut state = self.state();
+        (state.last_error, state.failed_at) = (Some(message.clone()), Some(Instant::now()));
         Error::failed(message)
     }
 }

@@ -111,12 +111,12 @@ impl Link {
         state.failed_at = Some(Instant::now());
     }
 
-    /// Whether the first of several masters would let the minion in again.
-    pub(super) async fn is_first_master_back(&self) -> bool {
+    /// A session with the first of several masters, which the link does not take up.
+    pub(super) async fn try_first_master(&self) -> Option<Session> {
         let attempts = self.0.signing_in.lock().await;
-        let Ok(trust) = self.read_trust(&attempts.unsaved_pin) else { return false };
+        let trust = self.read_trust(&attempts.unsaved_pin).ok()?;
         drop(attempts);
-        self.try_master(0, None, &trust).await.is_ok()
+        self.try_master(0, None, &trust).await.ok()
     }
 
     async fn try_masters(&self, unsaved_pin: &mut Option<PublicKey>) -> Outcome {
@@ -217,8 +217,10 @@ impl Link {
         let patience = settings.auth_timeout * (1 << unanswered.unwrap_or(0));
         let reply = socket.request(request, patience).await;
         let is_busy = reply.is_err() && socket.is_open();
+        // In a list, the next master is waiting for its turn.
+        let most = if settings.masters.len() > 1 { 1 } else { MOST_DOUBLINGS };
         self.state().unanswered =
-            unanswered.map(|count| if is_busy { (count + 1).min(MOST_DOUBLINGS) } else { 0 });
+            unanswered.map(|count| if is_busy { (count + 1).min(most) } else { 0 });
         let grant = sign_in.judge(&reply.map_err(unreachable)?)?;
         self.0.pool.clear();
         self.0.pool.keep(address, socket);

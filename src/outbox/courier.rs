@@ -17,7 +17,9 @@ const LONGEST_RETRY: Duration = Duration::from_secs(120);
 /// How often a large report may fail while the master takes other requests, before it is set aside.
 const STRIKES: usize = 3;
 /// A smaller one is never to blame, and is tried for ever.
-const LARGE: usize = 64 << 10;
+const LARGE: usize = 1 << 20;
+/// The same where the master hangs up, as it does on a request that a slow link takes long over.
+const LARGE_FOR_A_SLOW_LINK: usize = 64 << 10;
 
 /// Runs for ever.
 pub async fn deliver(minion: &'static Minion, master: &'static Master) {
@@ -130,7 +132,8 @@ impl Courier {
         for _ in 0..STRIKES {
             let Err(error) = self.send(packed).await else { return Ok(None) };
             let probe = || self.link.send_event("minion_ping", "ping".into(), Map::new());
-            if packed.len() < LARGE || !self.link.is_connected() || probe().await.is_err() {
+            let large = if self.link.was_report_cut_off() { LARGE_FOR_A_SLOW_LINK } else { LARGE };
+            if packed.len() < large || !self.link.is_connected() || probe().await.is_err() {
                 return Err(error);
             }
             failure = Some(error);

@@ -242,11 +242,13 @@ pub async fn send_or_leave(
         outcome => return outcome,
     };
     let leave = move || {
-        let folder = &master.outbox.folder;
-        if !folder.could_hold(&packed) {
+        if !master.outbox.folder.could_hold(&packed) {
             bail!("it is larger than outbox_max_bytes");
         }
-        folder.add(&[&packed], drop).inspect(|()| tell_the_agent(&minion.config))
+        let add = |place| Folder::new(&minion.config, place).add(&[&packed], drop);
+        (0..minion.masters.active_in_agent)
+            .try_for_each(add)
+            .inspect(|()| tell_the_agent(&minion.config))
     };
     match worker::run("outbox", leave).await.flatten() {
         Ok(()) => log::warn!("{error}. The agent will send it when it can"),

@@ -48,7 +48,8 @@ def _threads(minion: Minion) -> int:
 
 
 def idle_wake_ups(bench: Bench) -> Iterator[Row]:
-    """Wake-ups when idle."""
+    """Wake-ups and traffic when idle."""
+    carried = {minion: usage.traffic_bytes(minion.process) for minion in bench.minions.values()}
     before = {minion: usage.wake_ups(minion.process) for minion in bench.minions.values()}
     start = time.monotonic()
     time.sleep(bench.window)
@@ -58,6 +59,12 @@ def idle_wake_ups(bench: Bench) -> Iterator[Row]:
         return woken.total() / (time.monotonic() - start)
 
     yield Row("Idle wake-ups a second", bench.each(rate), decimals=2)
+
+    def megabytes_a_day(minion: Minion) -> float:
+        more = usage.traffic_bytes(minion.process) - carried[minion]
+        return more / (time.monotonic() - start) * 86_400 / 1e6
+
+    yield Row("Idle traffic, MB a day", bench.each(megabytes_a_day), decimals=2)
 
 
 def ping_cost(bench: Bench) -> Iterator[Row]:

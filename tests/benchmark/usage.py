@@ -1,5 +1,7 @@
 """What a process and its descendants use, as the kernel counts it."""
 
+import re
+import subprocess
 import threading
 import time
 from collections import Counter
@@ -24,6 +26,16 @@ def own_memory_kib(process: psutil.Process) -> Counter[str]:
     except OSError:
         return Counter()
     return Counter({line.split(":")[0]: int(line.split()[1]) for line in lines})
+
+
+def traffic_bytes(process: Process) -> int:
+    """What its open TCP connections have carried both ways, with 52 bytes of headers a packet."""
+    command = ["ss", "--tcp", "--info", "--processes", "--numeric", "--oneline"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    own = "".join(it for it in lines if any(f"pid={p.pid}," in it for p in living(process)))
+    payload = re.findall(r" bytes_(?:sent|received):(\d+)", own)
+    packets = re.findall(r" segs_(?:in|out):(\d+)", own)
+    return sum(map(int, payload)) + 52 * sum(map(int, packets))
 
 
 class Peak:

@@ -1,8 +1,11 @@
 """An agent whose disk is full or read-only from the start, `sock_dir` and all."""
 
+import shlex
 from pathlib import Path
 
 import pytest
+
+from harness import pinch_command, wait_for
 
 # $0 is the minion's root. Its configuration and keys move to the small disk too.
 FULL = """
@@ -44,4 +47,6 @@ def test_it_starts_answers_and_can_be_told_to_make_room(make_minion, master, fau
     minion.run("cmd.run", f"mount -o remount,rw {minion.root}/disk")
     minion.run("file.remove", f"{minion.root}/disk/junk")
     minion.run("state.apply", "roomy")
+    status = shlex.join([*pinch_command(), "status", "-c", str(minion.config.path)])
+    wait_for(lambda: minion.job("cmd.run", status).retcode == 0, "the control socket", interval=1)
     assert Path(f"/proc/{minion.pid}/root/{minion.root}/disk/new").read_text() == "x\n"

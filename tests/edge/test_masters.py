@@ -88,6 +88,16 @@ def test_all_masters_of_a_list_are_served_and_each_gets_its_own(
     assert not (cachedir(minion) / "pinch/outbox.2").exists()
 
 
+def test_own_returns_reach_whichever_master_comes_back(make_agent, second, ways):
+    for way in ways:
+        way.cut()
+    minion = make_agent(schedule={"own": {"function": "test.ping", "days": 1}}).start(wait=False)
+    wait_for_link(minion, state="unreachable")
+    wait_for(lambda: ask(minion, "status")["outbox"]["stored"] == 2, "the return to be stored")
+    ways[1].mend()
+    assert second.events.wait(f"salt/job/*/ret/{minion.id}").data["schedule"] == "own"
+
+
 def test_failover_and_failback(make_agent, master, second, ways):
     ways[0].cut()
     minion = make_agent(master_type="failover", master_failback=True, master_alive_interval=1)
@@ -107,6 +117,18 @@ def test_a_refusal_for_the_age_of_a_request_names_the_clock(make_minion, second,
     wait_for(lambda: ask(minion, "status")["outbox"]["stored"], "the return to be stored")
     clock.file.write_text("0")
     assert job.wait().value == "kept"
+
+
+def test_it_is_back_within_10_s_of_a_restarted_master(make_minion, second):
+    minion = make_minion(second, log_level="debug")
+    minion.pki_dir.joinpath("minion.pub").write_text("")
+    minion.start()
+    second.stop()
+    # Until the back-off is at its longest.
+    wait_for(lambda: minion.log.count("Signing in at") >= 5, "some attempts")
+    second.start()
+    wait_for(lambda: minion.log.count("Joined the master") == 2, "it to join", timeout=10)
+    assert answers(second, minion)
 
 
 def test_a_fleet_rejoins_a_restarted_master(second, cleanup):

@@ -118,7 +118,9 @@ def test_a_boot_without_the_master_and_the_way_back(make_device, master, way, ou
     way.cut()
     spoil(minion, out)
     since = master.events.mark()
-    minion.configure(startup_states="highstate", schedule=schedule, state_queue=True)
+    minion.configure(
+        startup_states="highstate", schedule=schedule, state_queue=True, state_events=True
+    )
     minion.start(wait=False)
     tick.wait_for(2)
     wait_for((out / "repaired").exists, "the highstate")
@@ -133,6 +135,9 @@ def test_a_boot_without_the_master_and_the_way_back(make_device, master, way, ou
     assert NOTICE in first_return(minion, since, schedule="states")["return"]
     master.events.wait(f"salt/state_result/*/{minion.id}/edge", since)
     wait_for(lambda: (out / "conf").read_text() == "new", "the master's newer file")
+    progress = master.events.matching(f"salt/job/*/prog/{minion.id}/*", since)
+    scripts = [each.data["data"]["ret"] for each in progress if "repair" in str(each.data)]
+    assert not any(script["changes"] for script in scripts), "offline progress is not kept"
 
 
 def test_a_copy_goes_when_it_would_be_wrong_or_is_not_wanted(make_device, master):
@@ -149,9 +154,10 @@ def test_a_copy_goes_when_it_would_be_wrong_or_is_not_wanted(make_device, master
 
     minion.configure(offline_states_max_bytes=...)
     highstate(minion)
-    master.file_roots.write("top.sls", {"base": {"others": ["edge"]}})
-    highstate(minion)
-    assert not (copy / "plain").exists()
+    # As a master says that has just started, and has yet to fetch its trees.
+    master.file_roots.write("top.sls", {})
+    assert "No Top file" in str(highstate(minion))
+    assert (copy / "plain/highstate").exists()
 
     minion.configure(offline_states=False)
     assert ask(minion, "gc")["offline_copies"]["removed_files"] > 3

@@ -1,6 +1,7 @@
 """A middlebox on loopback: it forwards one port, and can stall, throttle or forge."""
 
 import contextlib
+import math
 import socket
 import threading
 import time
@@ -15,6 +16,8 @@ class Relay:
         self.refusing = False
         #: The bytes that it has forwarded, both ways.
         self.carried = 0
+        #: It hangs up on a client that has sent more bytes than this.
+        self.upload_limit = math.inf
         self._target = ("127.0.0.1", target_port)
         self._rate = bytes_per_second
         self._clients: list[socket.socket] = []
@@ -66,8 +69,12 @@ class Relay:
                     threading.Thread(target=self._copy, args=ends, daemon=True).start()
 
     def _copy(self, source: socket.socket, sink: socket.socket) -> None:
+        left = self.upload_limit if source in self._clients else math.inf
         with contextlib.suppress(OSError):
             while data := source.recv(4096):
+                if (left := left - len(data)) < 0:
+                    _hang_up(source)
+                    break
                 if source not in self._forgotten:
                     sink.sendall(data)
                     self.carried += len(data)

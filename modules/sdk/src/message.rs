@@ -217,6 +217,8 @@ pub enum Request {
     Staging { folder: Vec<u8> },
     /// `bool`: whether the event is on its way to a master. `extra` goes beside `data`.
     Event { tag: String, data: Value, extra: Map },
+    /// `bool`: the same, but a master that is away misses it.
+    PassingEvent { tag: String, data: Value, extra: Map },
     /// `Option<Value>`: the answer of the running agent's scheduler, if there is one.
     Schedule { action: String, fields: Map },
     /// [`ChildDefaults`].

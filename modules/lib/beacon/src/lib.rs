@@ -12,9 +12,8 @@ pub use pace::{Pace, await_readable};
 use pinch_sdk::prelude::*;
 pub use settings::{Settings, percentage, to_tenths};
 
-/// While the master is away, a reading that repeats goes to the outbox this often at most. More
-/// would wear the flash, and push the returns of jobs out.
-const REPEAT_WHILE_AWAY: Duration = Duration::from_secs(600);
+/// Of the events that repeat one condition, one in this time is kept for a master that is away.
+const KEPT_REPEAT: Duration = Duration::from_secs(600);
 
 pub trait Beacon: Sized {
     /// Takes the settings that it knows. It changes nothing, since it also serves to validate them.
@@ -73,7 +72,8 @@ pub fn watch<B: Beacon>(
     for unused in settings.unused() {
         sys.warn(format!("The beacon '{name}': {unused} is ignored"));
     }
-    let mut herald = Herald { sys, name, id: sys.option("id")?, stored: Vec::new(), fault: None };
+    let mut herald =
+        Herald { sys, name, id: sys.option("id")?, conditions: Vec::new(), fault: None };
     loop {
         beacon.wait(sys, &pace)?;
         if pace.is_muted(sys)? {
@@ -95,38 +95,34 @@ pub fn watch<B: Beacon>(
     }
 }
 
+type Sender<'a> = fn(&Modify<'a>, &str, Value, Map) -> Result<bool>;
+
 struct Herald<'a> {
     sys: &'a Modify<'a>,
     name: &'a str,
     id: String,
-    /// The conditions that have gone to the outbox in the master's present absence.
-    stored: Vec<(Value, Instant)>,
+    /// Those of the last look, each with when an event of it was last fired to be kept.
+    conditions: Vec<(Value, Instant)>,
     fault: Option<Error>,
 }
 
-impl Herald<'_> {
-    fn announce(&mut self, beacon: &impl Beacon, mut events: Vec<Map>) -> Result<()> {
+impl<'a> Herald<'a> {
+    fn announce(&mut self, beacon: &impl Beacon, events: Vec<Map>) -> Result<()> {
         self.fault = None;
-        let conditions: Vec<_> =
-            events.iter().filter_map(|event| beacon.condition(event)).collect();
-        let is_away = !events.is_empty() && self.sys.master_fault()?.is_some();
-        self.stored.retain(|(condition, since)| {
-            is_away && conditions.contains(condition) && since.elapsed() < REPEAT_WHILE_AWAY
-        });
-        events.retain(|event| match beacon.condition(event).filter(|_| is_away) {
-            Some(condition) if self.stored.iter().any(|(known, _)| *known == condition) => false,
-            Some(condition) => {
-                self.stored.push((condition, Instant::now()));
-                true
-            }
-            None => true,
-        });
-        let wrap = |mut data: Map| {
+        let earlier = std::mem::take(&mut self.conditions);
+        let (mut news, mut repeats) = (Vec::new(), Vec::new());
+        for mut data in events {
+            let condition = beacon.condition(&data);
+            let kept_at = earlier.iter().find(|(known, _)| Some(known) == condition.as_ref());
+            let kept_at = kept_at.map(|(_, at)| *at).filter(|at| at.elapsed() < KEPT_REPEAT);
+            self.conditions.extend(condition.zip(kept_at.or_else(|| Some(Instant::now()))));
             let suffix = data.remove("tag").map(|tag| tag.to_string()).unwrap_or_default();
             data.get_or_insert("id", &self.id);
-            map! { "tag" => self.tag() + &suffix, "data" => data }
-        };
-        self.fire(events.into_iter().map(wrap).collect())
+            let group = if kept_at.is_some() { &mut repeats } else { &mut news };
+            group.push(map! { "tag" => self.tag() + &suffix, "data" => data });
+        }
+        self.fire(news, Modify::send_event)?;
+        self.fire(repeats, Modify::send_passing_event)
     }
 
     /// Salt's event for an error has no data. A lasting error is told once.
@@ -135,7 +131,7 @@ impl Herald<'_> {
             return Ok(());
         }
         self.sys.warn(format!("The beacon '{}' failed: {error}", self.name));
-        self.fire(vec![map! { "tag" => self.tag(), "data" => Map::new() }])
+        self.fire(vec![map! { "tag" => self.tag(), "data" => Map::new() }], Modify::send_event)
     }
 
     fn tag(&self) -> String {
@@ -143,10 +139,10 @@ impl Herald<'_> {
     }
 
     /// In this form the master puts the data itself on its bus, as reactors expect of a beacon.
-    fn fire(&self, events: Vec<Map>) -> Result<()> {
+    fn fire(&self, events: Vec<Map>, send: Sender<'a>) -> Result<()> {
         if events.is_empty() {
             return Ok(());
         }
-        self.sys.send_event(&self.tag(), Map::new().into(), map! { "events" => events }).map(drop)
+        send(self.sys, &self.tag(), Map::new().into(), map! { "events" => events }).map(drop)
     }
 }

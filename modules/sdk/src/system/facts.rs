@@ -91,4 +91,10 @@ impl Modify<'_> {
     pub fn send_event(&self, tag: &str, data: Value, extra: Map) -> Result<bool> {
         self.ask(Request::Event { tag: tag.into(), data, extra })
     }
+
+    /// As [`Modify::send_event`], for one that is soon outdated: a master that is away misses it,
+    /// so that a stream of them neither wears the flash nor pushes returns out of the outbox.
+    pub fn send_passing_event(&self, tag: &str, data: Value, extra: Map) -> Result<bool> {
+        self.ask(Request::PassingEvent { tag: tag.into(), data, extra })
+    }
 }

@@ -7,11 +7,11 @@ use pinch_sdk::message::Tape;
 use pinch_sdk::prelude::*;
 use shelf::{Copy, Shelf};
 
+use crate::Attempt;
 use crate::functions::apply::run_high;
 use crate::functions::within_run;
 use crate::high::High;
 use crate::settings::{RunArgs, Settings};
-use crate::{Attempt, Stop};
 
 const NOTICE: &str = "offline_|-offline_states_|-offline_states_|-None";
 
@@ -38,8 +38,7 @@ pub fn highstate(
             let mut has_begun = false;
             let outcome = with_tape(sys, Tape::Recording(Map::new()), None, || {
                 within_run(sys, args.clone(), None, |settings| {
-                    let high =
-                        compile(settings).inspect_err(|stop| forget_if_empty(sys, &shelf, stop))?;
+                    let high = compile(settings)?;
                     run_and_keep(sys, settings, high, &shelf, &mut has_begun)
                 })
             });
@@ -72,13 +71,6 @@ fn with_tape<T>(
     sys.swap_tape(None).and_then(|_| start_afresh(Value::Null)).and(outcome)
 }
 
-/// A minion that has been taken out of the top file is to have no states, offline too.
-fn forget_if_empty(sys: &Inspect, shelf: &Shelf, stop: &Stop) {
-    if let Stop::NoStates(_) = stop {
-        shelf.discard(sys);
-    }
-}
-
 fn run_and_keep(
     sys: &Modify,
     settings: &Settings,
@@ -86,7 +78,8 @@ fn run_and_keep(
     shelf: &Shelf,
     has_begun: &mut bool,
 ) -> Attempt<Value> {
-    if settings.test || settings.mock {
+    // A run gets this far with errors in pillar only by `force`.
+    if settings.test || settings.mock || sys.pillar("_errors")?.is_some() {
         *has_begun = true;
         return run_high(sys, settings, high);
     }

@@ -306,7 +306,9 @@ impl<'a> Applier<'a> {
                 format!("salt/job/{jid}/prog/{id}/{}", field("__run_num__"))
             }
         };
-        if let Err(error) = self.sys.send_event(&tag, data.into(), map! { "jid" => jid }) {
+        let is_progress = data.contains_key("len");
+        let send = if is_progress { Modify::send_passing_event } else { Modify::send_event };
+        if let Err(error) = send(self.sys, &tag, data.into(), map! { "jid" => jid }) {
             self.sys
                 .warn(format!("The event of '{}' was not sent: {error}", chunk.value("__id__")));
         }
