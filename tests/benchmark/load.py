@@ -106,5 +106,7 @@ def soak(master: Master, jobs: int, settle: float) -> Iterator[Row]:
                 done += count
                 _reconnect(minion, relay)
                 master.events.clear()
-            readings[f"After {done:,}"] = _at_rest(minion, settle)
+            reading = readings[f"After {done:,}"] = _at_rest(minion, settle)
+            # The whole soak takes most of an hour.
+            print(f"After {done:,} jobs: {reading}", file=sys.stderr, flush=True)
     yield from _rows(readings)
