@@ -80,7 +80,8 @@ class Machine:
     ) -> None:
         if os.geteuid() != 0:
             raise PermissionError("a throwaway machine takes root")
-        variant, system = ("apt", _SYSTEM) if systemd else ("essential", [])
+        # The start-up script needs `umount`, which is not essential.
+        variant, system = ("apt", _SYSTEM) if systemd else ("essential", ["mount"])
         self._base = debian.root_folder(suite, architecture, variant, [*system, *packages])
         self._architecture = architecture
         self._systemd = systemd

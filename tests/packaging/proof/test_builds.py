@@ -62,7 +62,7 @@ def test_cargo_install_gives_one_file_with_every_standard_module(master, tmp_pat
     with PinchMinion(master) as minion:
         assert minion.start().run("cmd.run", "echo served") == "served"
         assert "cmd.run" in minion.run("sys.list_functions")
-        assert json.loads(minion.cli("modules", "--out=json").stdout).keys() == standard
+        assert json.loads(minion.cli("modules", "--out=json").stdout)["local"].keys() == standard
         assert "FAILED" not in minion.cli("check").stdout
         (unpacked,) = minion.root.glob("var/cache/salt/minion/pinch/modules/*")
         is_held = subprocess.run(["flock", "--nonblock", unpacked, "true"]).returncode == 1
