@@ -37,6 +37,9 @@ _INSIDE = f"""
 mount --bind root root
 cd root
 mount -t proc proc proc
+# The kernel forgets an emulator with the last mount of this.
+emulators=proc/sys/fs/binfmt_misc
+[ ! -e /$emulators/register ] || mount --bind /$emulators $emulators
 mount -t sysfs -o ro sysfs sys
 mount -t cgroup2 cgroup2 sys/fs/cgroup
 mount -t tmpfs -o mode=755 tmpfs run
