@@ -52,6 +52,9 @@ pub enum Order {
     Beacons {
         changes: Map,
     },
+    Environment {
+        changes: Map,
+    },
 }
 
 /// Closed to other users, and on a device not on flash.
@@ -237,6 +240,7 @@ async fn obey(minion: &'static Minion, order: Order) -> Result<Value> {
             worker::run("schedule", move || schedule::obey(minion, &action, fields)).await??
         }
         Order::Beacons { changes } => minion.beacons.change(minion, changes).into(),
+        Order::Environment { changes } => minion.jobs.environment.change(changes)?.into(),
         Order::Deliver => {
             minion.masters.all().iter().for_each(|master| master.outbox.look_on_disk());
             Value::Null

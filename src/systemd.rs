@@ -83,7 +83,7 @@ fn run(program: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
     command.output().with_context(|| format!("cannot run {program}"))
 }
 
-/// Runs `systemctl` or `systemd-run`, which must succeed. Blocks.
+/// Runs `systemctl`, `systemd-run` or `shutdown`, which must succeed. Blocks.
 pub fn order(program: &str, arguments: &[&str]) -> Result<()> {
     let output = run(program, arguments)?;
     if !output.status.success() {

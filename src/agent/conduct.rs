@@ -26,6 +26,7 @@ pub async fn run(minion: &'static Minion, job: Arc<Job>, is_urgent: bool) {
     };
     let fields = Session::run(minion, "job", job.clone(), View::default(), work).await;
     let fields = fields.unwrap_or_else(|error| job::failure(job.publish(), &error));
+    minion.jobs.sequels.follow(minion, &job);
     match minion.masters.choose(job.master) {
         Some(master) if is_urgent => {
             outbox::overtake(minion, master, Report::Return(fields), job).await;

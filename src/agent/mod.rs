@@ -68,6 +68,7 @@ pub async fn run(config: Config) -> Result<()> {
     wind_down(minion).await;
     return_the_rest(minion).await;
     minion.jobs.close_journal();
+    minion.jobs.sequels.finish().await;
     Ok(())
 }
 

@@ -38,10 +38,14 @@ pub fn run(call: Call) -> Result<i32> {
         fields.extend(
             call.set_metadata.as_deref().map(|yaml| ("metadata", arguments::parse_word(yaml))),
         );
-        match execute(minion, &call, fields.clone()).await {
+        let mut publish = fields.clone();
+        publish.insert("tgt", "salt-call");
+        let job = Arc::new(Job::new(&publish));
+        let status = match execute(minion, &call, job.clone(), function.into()).await {
             Ok(outcome) => conclude(minion, &call, fields, outcome).await,
             Err(error) => Ok(report(minion, function, &error)),
-        }
+        };
+        job::sequel::run(minion, job.jid.clone(), job.take_sequel()).await.and(status)
     })
 }
 
@@ -78,10 +82,13 @@ fn parse_arguments(call: &Call) -> Args {
     Args::new(positional, keywords)
 }
 
-async fn execute(minion: &'static Minion, call: &Call, mut publish: Map) -> Result<Outcome> {
-    publish.insert("tgt", "salt-call");
-    let function = publish.get_str("fun").unwrap_or_default().to_owned();
-    let (job, args) = (Arc::new(Job::new(&publish)), parse_arguments(call));
+async fn execute(
+    minion: &'static Minion,
+    call: &Call,
+    job: Arc<Job>,
+    function: String,
+) -> Result<Outcome> {
+    let args = parse_arguments(call);
     let signals = Signals::new([Signal::Int, Signal::Term, Signal::Hup])
         .context("cannot watch for signals")?;
     let _relaying = runtime::spawn(relay_signals(signals, job.clone()));

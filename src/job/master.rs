@@ -44,11 +44,27 @@ impl Session {
         let Some(link) = self.link() else {
             bail!("this needs a master, and the minion is masterless")
         };
-        self.by_tape(command, fields, |fields| {
-            let (job, command) = (self.job.clone(), command.to_owned());
-            let request = async move { job.unless_cancelled(link.request(&command, fields)).await };
-            worker::wait_for(request)
-        })
+        self.by_tape(command, fields, |fields| self.request(link.clone(), command, fields))
+    }
+
+    pub(super) fn ask_named_master(
+        &self,
+        host: String,
+        command: &str,
+        fields: Map,
+    ) -> Result<Value> {
+        let known = self.named_link.take().filter(|(name, _)| *name == host).map(|(_, link)| link);
+        let find = || self.minion.masters.all().iter().find_map(|it| it.link.narrowed_to(&host));
+        let Some(link) = known.or_else(find) else {
+            return Err(Error::invalid(format!("{host} is not among the configured masters")));
+        };
+        self.named_link.set(Some((host, link.clone())));
+        self.request(link, command, fields)
+    }
+
+    fn request(&self, link: Link, command: &str, fields: Map) -> Result<Value> {
+        let (job, command) = (self.job.clone(), command.to_owned());
+        worker::wait_for(async move { job.unless_cancelled(link.request(&command, fields)).await })
     }
 
     pub(super) fn compile_pillar(&self, fields: Map) -> Result<Map> {

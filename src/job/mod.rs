@@ -1,16 +1,19 @@
 //! Jobs: the record of each, the thread that runs it, and what modules may ask of it.
 
 mod cut;
+mod environment;
 mod execute;
 pub mod journal;
 mod master;
 mod record;
 mod requests;
+pub mod sequel;
 mod session;
 mod table;
 mod view;
 
 pub use cut::cut_return;
+pub use environment::Environment;
 pub use execute::{Outcome, call_for_operator, execute, failure};
 pub use record::{Job, Own};
 pub use session::Session;

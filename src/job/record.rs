@@ -9,6 +9,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use smol::channel::Sender;
 use smol::lock::OnceCell;
 
+use super::sequel::Programs;
 use crate::sync::Lock;
 
 #[derive(Default)]
@@ -41,6 +42,7 @@ struct Control {
     /// Made when a module first asks for it.
     cancellation: Option<OwnedFd>,
     last_fatal_signal: Option<Signal>,
+    sequel: Programs,
 }
 
 fn ends_a_process(signal: Signal) -> bool {
@@ -129,6 +131,23 @@ impl Job {
 
     pub fn child_ended(&self, pid: u32) {
         self.control.lock().groups.retain(|group| Some(*group) != group_led_by(pid));
+    }
+
+    pub fn add_to_sequel(&self, words: Vec<String>) -> Result<()> {
+        if self.jid.is_empty() {
+            return Err(Error::failed("only a job can have a program run after its return"));
+        }
+        let sequel = &mut self.control.lock().sequel;
+        if !sequel.contains(&words) {
+            sequel.push(words);
+        }
+        Ok(())
+    }
+
+    /// A job that was killed has none.
+    pub fn take_sequel(&self) -> Programs {
+        let sequel = std::mem::take(&mut self.control.lock().sequel);
+        if self.is_cancelled() { Programs::new() } else { sequel }
     }
 
     /// A descriptor that lives as long as the job, and is readable once it is cancelled.

@@ -51,6 +51,9 @@ impl Session {
             Request::Refresh(what) => encode(&self.refresh(what)),
             Request::CompilePillar { fields } => ok(self.compile_pillar(fields)?),
             Request::Master { command, fields } => ok(self.ask_master(&command, fields)?),
+            Request::NamedMaster { host, command, fields } => {
+                ok(self.ask_named_master(host, &command, fields)?)
+            }
             Request::MasterFault => ok(self.master_fault()),
             Request::Tape(tape) => ok(self.tape.replace(tape)),
             Request::Beacons { changes } => ok(self.change_beacons(changes)?),
@@ -83,6 +86,10 @@ impl Session {
             Request::SetChildDefaults(defaults) => {
                 ok(self.view.borrow_mut().child_defaults = defaults)
             }
+            Request::Environment { changes, lasting } => {
+                ok(self.change_environment(changes, lasting)?)
+            }
+            Request::AfterReturn { words } => ok(job.add_to_sequel(words)?),
             Request::ChildStarted { pid } => ok(job.child_started(pid)),
             Request::ChildEnded { pid } => ok(job.child_ended(pid)),
             Request::Adopt { pid } => ok(minion.jobs.adopt(pid)),
@@ -128,6 +135,14 @@ impl Session {
     fn change_beacons(&self, changes: Map) -> Result<Value> {
         let running = self.ask_agent(Order::Beacons { changes: changes.clone() })?;
         Ok(running.unwrap_or_else(|| self.minion.beacons.change(self.minion, changes).into()))
+    }
+
+    fn change_environment(&self, changes: Map, lasting: bool) -> Result<()> {
+        if lasting && self.ask_agent(Order::Environment { changes: changes.clone() })?.is_none() {
+            self.minion.jobs.environment.change(changes.clone())?;
+        }
+        self.view.borrow_mut().change_environment(&changes);
+        Ok(())
     }
 
     /// With those that an agent from before a restart is finishing, or `salt` would give them up.

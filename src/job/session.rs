@@ -8,6 +8,7 @@ use pinch_sdk::message::{Call, Intent, Invocation, Reply, Role, Tape, Tree};
 use pinch_sdk::{Caller, Error, Map, Result, bail, list};
 
 use super::{Job, View};
+use crate::link::Link;
 use crate::loader::{Address, Lease};
 use crate::minion::Minion;
 use crate::stores::Pins;
@@ -28,6 +29,8 @@ pub struct Session {
     pub(super) tape: RefCell<Option<Tape>>,
     /// The job's last request to the master failed.
     pub(super) lost_master: Cell<bool>,
+    /// The master that the job last asked by name, so that it signs in there once.
+    pub(super) named_link: Cell<Option<(String, Link)>>,
     pub pins: RefCell<Pins>,
     leases: RefCell<Vec<Lease>>,
     stack_floor: usize,
@@ -39,16 +42,27 @@ impl Session {
         minion: &'static Minion,
         name: &'static str,
         job: Arc<Job>,
-        view: View,
+        mut view: View,
         work: impl FnOnce(&Self) -> T + Send + 'static,
     ) -> Result<T> {
+        view.child_defaults.env = minion.jobs.environment.overlay();
         let thread = worker::run(name, move || {
             let (view, depth, leases) = (RefCell::new(view), Cell::new(0), RefCell::default());
             let stack_top = std::ptr::from_ref(&depth).addr();
             let stack_floor = stack_top - (worker::STACK_SIZE - STACK_RESERVE);
-            let (tape, lost_master, pins) = Default::default();
-            let session =
-                Self { minion, job, view, depth, tape, lost_master, pins, leases, stack_floor };
+            let (tape, lost_master, named_link, pins) = Default::default();
+            let session = Self {
+                minion,
+                job,
+                view,
+                depth,
+                tape,
+                lost_master,
+                named_link,
+                pins,
+                leases,
+                stack_floor,
+            };
             let outcome = catch_unwind(AssertUnwindSafe(|| work(&session)));
             (outcome.map_err(|_| worker::internal_error()), session.leases.into_inner())
         });

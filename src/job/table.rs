@@ -8,8 +8,9 @@ use std::sync::Arc;
 use pinch_sdk::{Error, Map, Result};
 use rustix::process::{Pid, Signal, WaitOptions, waitpid};
 
-use super::Job;
 use super::journal::Journal;
+use super::sequel::Sequels;
+use super::{Environment, Job};
 use crate::sync::{Bell, Lock};
 use crate::worker;
 
@@ -22,6 +23,8 @@ pub struct Jobs {
     adopted: Lock<Vec<Pid>>,
     /// Rung when a job has begun to wait, or one that waits has been killed.
     pub queue_changed: Bell,
+    pub sequels: Sequels,
+    pub environment: Environment,
 }
 
 impl Jobs {

@@ -137,6 +137,12 @@ impl View {
         }
     }
 
+    /// It outlasts the scope of the state that makes it.
+    pub fn change_environment(&mut self, changes: &Map) {
+        self.child_defaults.env.extend(changes);
+        self.outer_scopes.iter_mut().for_each(|scope| scope.child_defaults.env.extend(changes));
+    }
+
     pub fn enter_scope(&mut self) {
         self.outer_scopes.push(Scope {
             own_pillar: self.pillar.clone().filter(|_| self.has_own_pillar),

@@ -95,15 +95,23 @@ impl Link {
 
     /// A link for each master that is to be active at the same time.
     pub fn split(self) -> Vec<Self> {
-        let Shared { settings, identity, .. } = &*self.0;
-        if !settings.all_active {
+        if !self.0.settings.all_active {
             return vec![self];
         }
-        let alone = |(place, master): (usize, &address::Master)| {
-            let settings = Settings { masters: vec![master.clone()], place, ..settings.clone() };
-            Self::with(settings, identity.clone())
-        };
-        settings.masters.iter().enumerate().map(alone).collect()
+        (0..self.0.settings.masters.len()).map(|place| self.alone(place)).collect()
+    }
+
+    /// A link to `host` and no other, if that is one of this link's masters.
+    pub fn narrowed_to(&self, host: &str) -> Option<Self> {
+        let masters = &self.0.settings.masters;
+        let place = masters.iter().position(|it| it.host == host || it.to_string() == host)?;
+        Some(if masters.len() == 1 { self.clone() } else { self.alone(place) })
+    }
+
+    fn alone(&self, place: usize) -> Self {
+        let Shared { settings, identity, .. } = &*self.0;
+        let masters = vec![settings.masters[place].clone()];
+        Self::with(Settings { masters, place, ..settings.clone() }, identity.clone())
     }
 
     /// Sets the grains offered at each sign-in, for the master's `autosign_grains_dir`.

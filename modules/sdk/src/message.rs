@@ -237,4 +237,11 @@ pub enum Request {
     Progress { done: usize, total: usize, label: String },
     /// `()`.
     Log { level: Level, message: String },
+    /// `()`: changes the job's [`ChildDefaults::env`] in every scope and, if `lasting`, that which
+    /// later jobs start with.
+    Environment { changes: Map, lasting: bool },
+    /// `()`: the agent runs this program, with its arguments, once the job's return is safe.
+    AfterReturn { words: Vec<String> },
+    /// `Value`: as [`Request::Master`], from the one of the configured masters with this name.
+    NamedMaster { host: String, command: String, fields: Map },
 }

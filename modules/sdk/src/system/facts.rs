@@ -86,6 +86,11 @@ impl Modify<'_> {
         self.ask(Request::Refresh(what))
     }
 
+    /// As [`Inspect::ask_master`], of the configured master that goes by `host`.
+    pub fn ask_named_master(&self, host: &str, command: &str, fields: Map) -> Result<Value> {
+        self.ask(Request::NamedMaster { host: host.into(), command: command.into(), fields })
+    }
+
     /// Fires an event on the master's bus, through the outbox if the master is away. `extra` goes
     /// beside `data`. Returns `false` on a masterless minion.
     pub fn send_event(&self, tag: &str, data: Value, extra: Map) -> Result<bool> {

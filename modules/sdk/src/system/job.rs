@@ -116,6 +116,18 @@ impl Modify<'_> {
         self.ask::<Map>(Request::Beacons { changes }).map(drop)
     }
 
+    /// Sets variables for the programs of the rest of this job, and unsets those without a value.
+    /// If `lasting`, also for the jobs that start later, until the agent stops.
+    pub fn change_environment(&self, changes: Map, lasting: bool) -> Result<()> {
+        self.ask(Request::Environment { changes, lasting })
+    }
+
+    /// Has the agent run a program once the master or the outbox has this job's return, unless
+    /// the job is killed. It runs once however often it is asked for, and as the agent's user.
+    pub fn run_after_return(&self, words: Vec<String>) -> Result<()> {
+        self.ask(Request::AfterReturn { words })
+    }
+
     /// Signals the programs that a job is running, and cancels it if the signal is one that ends
     /// a process. Returns whether there was such a job.
     pub fn signal_job(&self, jid: &str, signal: i32) -> Result<bool> {
