@@ -36,7 +36,9 @@ def assert_alike(pinch: dict[str, Any], stock: dict[str, Any]) -> None:
             if name not in accepted | DIFFERENT
         }
 
-    assert comparable(pinch, ONLY_IN_PINCH) == comparable(stock, ONLY_IN_STOCK)
+    is_pi = pinch.get("productname", "").startswith("Raspberry Pi")
+    only_in_pinch = ONLY_IN_PINCH | ({"raspberrypi"} if is_pi else set())
+    assert comparable(pinch, only_in_pinch) == comparable(stock, ONLY_IN_STOCK)
 
 
 def common_grains(machine: Machine, **options: Any) -> Any:
