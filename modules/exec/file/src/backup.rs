@@ -54,18 +54,28 @@ pub fn to_cache(sys: &Modify, path: &Path, wanted: &Value) -> Result<()> {
     if !is_local(&wanted) {
         return Ok(());
     }
-    let mut backup = sys.option::<PathBuf>("cachedir")?.join("file_backup");
-    backup.push(path.strip_prefix("/").unwrap_or(path));
+    let mut backup = place_in_cache(sys, path)?;
     let folder = backup.parent().unwrap_or(&backup);
     sys.keep(folder)?;
     // Private, since the original may owe its secrecy to the folders above it.
     let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
     made.with_context(|| format!("cannot create {}", folder.display()))?;
     let now = clock::now();
-    let format = format!("_%a_%b_%d_%H:%M:%S_{:06}_%Y", now.subsec_micros());
+    let format = stamp(&format!("{:06}", now.subsec_micros()));
     backup.as_mut_os_string().push(clock::local_time(&format, now.as_secs()));
     sys.keep(&backup)?;
     copy(sys, path, &backup)
+}
+
+/// The name of a file's copies, before their [`stamp`].
+pub fn place_in_cache(sys: &Inspect, path: &Path) -> Result<PathBuf> {
+    let root = sys.option::<PathBuf>("cachedir")?.join("file_backup");
+    Ok(root.join(path.strip_prefix("/").unwrap_or(path)))
+}
+
+/// The format of the time that ends the name of a copy in the cache.
+pub fn stamp(microseconds: &str) -> String {
+    format!("_%a_%b_%d_%H:%M:%S_{microseconds}_%Y")
 }
 
 /// Whether a `backup` argument asks for a copy on the minion, the only kind that there is.

@@ -72,6 +72,15 @@ impl Digest {
         named.or(lines.first()).map(|(_, digest)| digest.clone())
     }
 
+    /// The lines of a list that have a checksum of this kind, or all if it is no kind.
+    pub fn lines_of_kind(list: &str, kind: &Value) -> String {
+        let kind = kind.as_str().filter(|kind| KINDS.iter().any(|(known, _)| known == kind));
+        let fits = |line: &&str| {
+            kind.is_none_or(|kind| Self::in_line(line).is_some_and(|found| found.kind == kind))
+        };
+        list.split_inclusive('\n').filter(fits).collect()
+    }
+
     fn in_line(line: &str) -> Option<Self> {
         line.split(|c: char| !c.is_ascii_alphanumeric()).find_map(Self::from_hex)
     }

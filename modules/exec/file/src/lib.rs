@@ -13,7 +13,10 @@ mod filter;
 mod flags;
 mod format;
 mod functions;
+mod node;
+mod patcher;
 mod path;
+mod prune;
 mod source;
 mod states;
 mod times;
@@ -21,9 +24,10 @@ mod tree;
 mod write;
 mod xattr;
 
-use functions::{change, inspect, names, text};
+use functions::{backups, change, find, inspect, names, nodes, programs, sources, space, text};
 use states::{
-    append, directory, editing, managed, presence, recurse, serialize, symlink, transfer,
+    accumulate, append, cache, decode, directory, editing, managed, patch, presence, recurse,
+    retention, serialize, special, symlink, tidy, transfer,
 };
 
 pinch_sdk::module! {
@@ -40,7 +44,17 @@ pinch_sdk::module! {
         change::copy, change::symlink, change::touch,
         text::contains, text::contains_regex, text::search, text::append, text::prepend,
         text::write, text::replace, text::line, text::blockreplace, text::comment_line,
-        text::comment, text::uncomment,
+        text::comment, text::uncomment, text::contains_glob, names::pardir, change::makedirs_perms,
+        find::find, programs::patch, programs::sed, programs::sed_contains, programs::psed,
+        programs::lsattr, programs::chattr,
+        space::lstat, space::statvfs, space::diskusage, space::seek_read, space::seek_write,
+        space::truncate, space::open_files,
+        nodes::is_chrdev, nodes::is_blkdev, nodes::is_fifo, nodes::get_devmm, nodes::mknod,
+        nodes::mknod_chrdev, nodes::mknod_blkdev, nodes::mknod_fifo, nodes::link, nodes::is_hardlink,
+        backups::list_backups, backups::list_backups_dir, backups::restore_backup,
+        backups::delete_backup, backups::remove_backup,
+        sources::source_list, sources::apply_template_on_contents, sources::extract_hash,
+        sources::get_diff, sources::check_perms,
     ],
     states "file": [
         managed::managed, directory::directory, symlink::symlink, recurse::recurse,
@@ -48,5 +62,7 @@ pinch_sdk::module! {
         append::append, append::prepend, editing::replace, editing::line, editing::blockreplace,
         editing::keyvalue, editing::comment, editing::uncomment,
         transfer::copy, transfer::rename, transfer::touch,
+        patch::patch, decode::decode, accumulate::accumulated, special::hardlink, special::mknod,
+        tidy::tidied, tidy::pruned, retention::retention_schedule, cache::cached, cache::not_cached,
     ],
 }

@@ -77,6 +77,26 @@ impl Source {
         matches!(self.place, Place::Web)
     }
 
+    pub fn local(&self) -> Option<&Path> {
+        if let Place::Local(path) = &self.place { Some(path) } else { None }
+    }
+
+    /// Whether there is such a file or folder. On the web, only a download can tell.
+    pub fn is_there(&self, sys: &Inspect) -> Result<bool> {
+        match &self.place {
+            Place::Local(path) => Ok(path.is_absolute() && path.exists()),
+            Place::Server { .. } if self.served(sys)?.is_some() => Ok(true),
+            Place::Server { path, saltenv } => {
+                let folders = sys.support("fileclient.dirs", map! { "saltenv" => saltenv })?;
+                Ok(folders.as_list().is_some_and(|folders| folders.contains(&path.into())))
+            }
+            Place::Web => {
+                let fetched = self.fetch(sys, None, Download::default());
+                sys.check_cancelled().map(|()| matches!(fetched, Ok(Some(_))))
+            }
+        }
+    }
+
     /// The path and environment of a `salt://` source.
     pub fn on_server(&self) -> Option<(&str, &str)> {
         match &self.place {

@@ -1,13 +1,17 @@
-//! What `touch` does.
+//! The times of files, and what `touch` does to them.
 
 use std::path::Path;
 
+use pinch_sdk::clock;
 use pinch_sdk::prelude::*;
+use pinch_timetable::{ISO_FORMAT, Local, parse_time};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 
 use crate::access::Access;
 use crate::content::Content;
 use crate::{path, write};
+
+pub const DAY: i64 = 86_400;
 
 #[derive(ArgumentGroup)]
 pub struct Times {
@@ -37,4 +41,14 @@ impl Times {
         utimensat(CWD, path, &times, AtFlags::empty())
             .with_context(|| format!("cannot touch {}", path.display()))
     }
+}
+
+/// What the wall clock showed at a moment.
+pub fn wall_clock(seconds: i64) -> Result<Local> {
+    parse_time(&clock::local_time(ISO_FORMAT, seconds), ISO_FORMAT)
+}
+
+/// Seconds since the epoch, as Python's `stat` has them.
+pub fn fractional(seconds: i64, nanoseconds: i64) -> f64 {
+    seconds as f64 + nanoseconds as f64 * 1e-9
 }

@@ -95,8 +95,17 @@ pub fn remove(_: &Modify, path: &Path) -> Result<bool> {
 
 /// Makes `path` a symbolic link, with no moment at which a file that was there is missing.
 pub fn link(sys: &Modify, target: &Path, path: &Path) -> Result<()> {
+    put_name(sys, path, &|temporary| symlink(target, temporary))
+}
+
+/// As [`link`], for a hard link to a file that `path` is not already.
+pub fn hard_link(sys: &Modify, target: &Path, path: &Path) -> Result<()> {
+    put_name(sys, path, &|temporary| fs::hard_link(target, temporary))
+}
+
+fn put_name(sys: &Modify, path: &Path, make: &dyn Fn(&Path) -> io::Result<()>) -> Result<()> {
     let temporary = beside(sys, path);
-    let made = symlink(target, &temporary).and_then(|()| rename(&temporary, path));
+    let made = make(&temporary).and_then(|()| rename(&temporary, path));
     made.inspect_err(|_| drop(fs::remove_file(&temporary)))
         .with_context(|| format!("Could not create '{}'", path.display()))
 }

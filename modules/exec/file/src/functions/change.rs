@@ -1,6 +1,5 @@
 //! Functions that create, move and remove files, and set their access.
 
-use std::fs;
 use std::path::PathBuf;
 
 use pinch_sdk::prelude::*;
@@ -9,6 +8,7 @@ use super::require_absolute;
 use crate::access::{self, Access, Mode};
 use crate::content::Content;
 use crate::path::{self as paths, Name};
+use crate::prune::Pruned;
 use crate::times::Times;
 use crate::{tree, write};
 
@@ -106,6 +106,21 @@ pub fn makedirs(
     access.make(sys, &folder).map(|()| None)
 }
 
+/// As `file.mkdir`, but fails if the name is taken.
+#[function(example = "file.makedirs_perms /srv/data/new pi pi")]
+pub fn makedirs_perms(
+    sys: &Modify,
+    name: Name,
+    user: Option<Value>,
+    group: Option<Value>,
+    #[arg(default = "0755")] mode: Option<Mode>,
+) -> Result<()> {
+    if paths::is_taken(&name) {
+        bail!("cannot create {name}: it exists");
+    }
+    FolderAccess { user, group, mode }.make(sys, &name)
+}
+
 /// Removes a file, a link or a whole folder, and tells whether there was one.
 #[function(example = "file.remove /tmp/build")]
 pub fn remove(
@@ -121,12 +136,26 @@ pub fn remove(
 
 /// Removes a folder if it is empty, and tells whether it was.
 #[function(example = "file.rmdir /srv/old")]
-pub fn rmdir(_sys: &Modify, path: Name) -> Result<bool> {
+pub fn rmdir(
+    sys: &Modify,
+    path: Name,
+    /// Removes the empty folders below it first.
+    #[arg(default = false)]
+    recurse: bool,
+    /// Returns `result`, and the lists `deleted` and `errors`.
+    #[arg(default = false)]
+    verbose: bool,
+    /// Spares the folders that changed within this many days.
+    older_than: Option<u32>,
+) -> Result<Value> {
     require_absolute(&path, RELATIVE)?;
     if !path.is_dir() {
         return Err(Error::invalid(format!("A valid directory was not specified: {path}")));
     }
-    Ok(fs::remove_dir(&path).is_ok())
+    let pruned = Pruned::run(sys, &path, recurse, older_than)?;
+    let (result, mut report) = (pruned.succeeded(recurse), pruned.into_map());
+    report.insert("result", result);
+    Ok(if verbose { report.into() } else { result.into() })
 }
 
 /// Renames a file or a folder within one file system.

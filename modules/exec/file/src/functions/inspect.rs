@@ -8,12 +8,13 @@ use pinch_sdk::glob;
 use pinch_sdk::prelude::*;
 use pinch_sdk::process::split_words;
 
-use super::require_absolute;
+use super::{report, require_absolute};
 use crate::access::{Mode, group_name, metadata, user_name};
 use crate::content::read_whole;
 use crate::digest::{self, Digest};
 use crate::path::{self as paths, Name};
 use crate::source::{Download, Source};
+use crate::times::fractional;
 use crate::tree;
 
 /// Tells whether a path leads to a regular file.
@@ -67,17 +68,11 @@ pub fn grep(
         files.push(path.as_str().into());
     }
     let output = sys.probe(command.args(["-e", &pattern, "--"]).args(files))?;
-    sys.set_retcode(output.retcode);
-    Ok(map! {
-        "pid" => output.pid,
-        "retcode" => output.retcode,
-        "stdout" => output.stdout.text(),
-        "stderr" => output.stderr.text(),
-    })
+    Ok(report(sys, &output))
 }
 
 /// The paths that fit a glob.
-fn expand(sys: &Inspect, path: &Name) -> Result<Vec<PathBuf>> {
+pub fn expand(sys: &Inspect, path: &Name) -> Result<Vec<PathBuf>> {
     let mut found = vec![PathBuf::from(if path.is_absolute() { "/" } else { "." })];
     for step in path.as_str().split('/') {
         if !glob::is_pattern(step) {
@@ -199,16 +194,15 @@ pub fn stats(
     #[arg(default = true)] follow_symlinks: bool,
 ) -> Result<Map> {
     let found = metadata(&path, follow_symlinks)?;
-    let time = |seconds: i64, nanoseconds: i64| seconds as f64 + nanoseconds as f64 * 1e-9;
     let mut stats = map! {
         "inode" => found.ino(),
         "uid" => found.uid(),
         "gid" => found.gid(),
         "group" => group_name(found.gid())?,
         "user" => user_name(found.uid())?,
-        "atime" => time(found.atime(), found.atime_nsec()),
-        "mtime" => time(found.mtime(), found.mtime_nsec()),
-        "ctime" => time(found.ctime(), found.ctime_nsec()),
+        "atime" => fractional(found.atime(), found.atime_nsec()),
+        "mtime" => fractional(found.mtime(), found.mtime_nsec()),
+        "ctime" => fractional(found.ctime(), found.ctime_nsec()),
         "size" => found.size(),
         "mode" => Mode::of(&found),
     };

@@ -30,6 +30,12 @@ pub fn normpath(path: String) -> String {
     paths::normalize(&path)
 }
 
+/// Returns `..`, the name of a folder's parent.
+#[function(example = "file.pardir")]
+pub fn pardir() -> String {
+    "..".into()
+}
+
 fn id_or_empty(account: Option<Account>) -> Value {
     account.and_then(|account| account.id).map_or("".into(), Value::from)
 }

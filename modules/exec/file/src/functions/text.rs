@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 
 use pinch_regex::{Flags, Regex};
+use pinch_sdk::glob;
 use pinch_sdk::prelude::*;
 
 use crate::access::Access;
@@ -44,6 +45,12 @@ pub fn contains_regex(
         }
     }
     Ok(false)
+}
+
+/// Tells whether the whole of a file's content fits a glob.
+#[function(example = "file.contains_glob /etc/fstab '*swap*'")]
+pub fn contains_glob(path: Name, glob_expr: String) -> Result<bool> {
+    Ok(searchable(&path)?.is_some_and(|held| !held.is_empty() && glob::matches(&glob_expr, &held)))
 }
 
 /// Tells whether a regular expression matches anywhere in a text file.

@@ -3,6 +3,7 @@
 use pinch_sdk::Binder;
 use pinch_sdk::prelude::*;
 
+use super::accumulate::Accumulators;
 use super::managed::Managed;
 use super::texts::Texts;
 use super::{failure, pending};
@@ -128,8 +129,10 @@ pub fn blockreplace(
     /// Whether a line break is added to the content. By default, if it lacks one.
     #[arg(keyword)]
     append_newline: Option<bool>,
+    #[arg(name = "__id__", keyword)] id: Option<Value>,
 ) -> Result<Plan> {
     require_file(&name)?;
+    Accumulators::of(sys, &name)?.add_lines(&id.unwrap_or_default(), &mut block.content);
     block.content.extend(texts.load(sys, &name)?);
     let edit = Document::open(&name)
         .and_then(|document| Ok((block.apply(&document.text, append_newline)?, document)));

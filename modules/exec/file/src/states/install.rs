@@ -172,7 +172,7 @@ impl Install {
 
     fn diff(&self, sys: &Inspect, content: &Content, exists: bool) -> Result<String> {
         if sys.option("obfuscate_templates")? {
-            return Ok("<Obfuscated Template>".into());
+            return Ok(diff::OBFUSCATED.into());
         }
         if !self.manner.show_changes {
             return Ok(diff::HIDDEN.into());

@@ -2,6 +2,7 @@
 
 use pinch_sdk::prelude::*;
 
+use super::accumulate::Accumulators;
 use super::contents::Contents;
 use super::install::{Install, Manner, Wanted};
 use super::origin::Origin;
@@ -141,7 +142,10 @@ impl Managed {
         } else if self.origin.is_given() {
             let chosen = self.origin.choose(sys, name).map_err(|error| prefixed(UNABLE, error))?;
             let template = template
-                .map(|template| template.over(self.variables(chosen.source.url(), &access)));
+                .map(|template| {
+                    Ok(template.over(self.variables(sys, chosen.source.url(), &access)?))
+                })
+                .transpose()?;
             if matches!(self.mode, Some(WantedMode::OfSource)) {
                 access.mode = chosen.source.mode(sys)?;
             }
@@ -168,7 +172,7 @@ impl Managed {
     }
 
     /// What the template of a source sees of the state.
-    fn variables(&self, source: &str, access: &Access) -> Map {
+    fn variables(&self, sys: &Inspect, source: &str, access: &Access) -> Result<Map> {
         let mut variables = map! {
             "name" => &self.name,
             "source" => source,
@@ -178,6 +182,8 @@ impl Managed {
             "attrs" => self.manner.attrs.as_ref().map(ToString::to_string),
         };
         variables.extend(&self.kwargs);
-        variables
+        let accumulated = Accumulators::of(sys, &self.name)?.variable();
+        variables.extend(accumulated.map(|texts| ("accumulator", texts)));
+        Ok(variables)
     }
 }

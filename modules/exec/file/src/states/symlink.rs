@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use pinch_sdk::prelude::*;
 
-use super::{pending, prefixed};
+use super::{pending, prefixed, preflight};
 use crate::access::{self, Access, Mode, group_name, user_name};
 use crate::path::{self, Name};
 use crate::tree;
@@ -55,16 +55,7 @@ impl Symlink {
             self.group.get_or_insert(group_name(link.gid())?);
         }
         let access = Access::with_owner(self.user.take(), self.group.take(), self.mode)?;
-        let complaints = [
-            access.unknown_user().map(|user| format!("User {user} does not exist")),
-            access.unknown_group().map(|group| format!("Group {group} does not exist")),
-            self.name.require_absolute().err().map(|error| error.message),
-        ];
-        match complaints.into_iter().flatten().collect::<Vec<_>>().as_slice() {
-            [] => {}
-            [only] => bail!("{only}"),
-            several => bail!("{}.", several.join(". ")),
-        }
+        preflight(&self.name, &access, None)?;
         let mut forecast = self.forecast(link.as_ref(), &access)?;
         match (self.name.folder(), self.makedirs) {
             (folder, _) if folder.is_dir() => {}
