@@ -1,5 +1,6 @@
 //! Jobs: the record of each, the thread that runs it, and what modules may ask of it.
 
+mod companions;
 mod cut;
 mod environment;
 mod execute;

@@ -52,7 +52,7 @@ fn ends_a_process(signal: Signal) -> bool {
 }
 
 /// Never 0 or 1, which `kill` would take for the agent's own group or for every process.
-fn group_led_by(pid: u32) -> Option<Pid> {
+pub(super) fn group_led_by(pid: u32) -> Option<Pid> {
     Pid::from_raw(i32::try_from(pid).ok().filter(|pid| *pid > 1)?)
 }
 

@@ -40,6 +40,15 @@ impl Session {
             Request::Offered { name } => {
                 ok(index().resolve(Role::Function, &name, Caller::Operator).is_ok())
             }
+            Request::Locate { role, name } => {
+                let address = index().resolve(role, &name, Caller::Module)?;
+                ok(address.module.path.as_deref().map(Path::to_string_lossy))
+            }
+            Request::Companion { name } => ok(self.companions.find(&name)),
+            Request::KeepCompanion { name, pid, socket } => {
+                ok(self.companions.keep(name, pid, socket)?)
+            }
+            Request::EndCompanion { name } => ok(self.companions.end(&name)),
             Request::List { role } => ok(index().list(role, self.lister(role))),
             Request::Describe { role, alias } => ok(index().describe(role, &alias)?),
             Request::Lookup { tree, path } => self.lookup(tree, &path)?,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use pinch_sdk::message::{Call, Intent, Invocation, Reply, Role, Tape, Tree};
 use pinch_sdk::{Caller, Error, Map, Result, bail, list};
 
+use super::companions::Companions;
 use super::{Job, View};
 use crate::link::Link;
 use crate::loader::{Address, Lease};
@@ -32,6 +33,7 @@ pub struct Session {
     /// The master that the job last asked by name, so that it signs in there once.
     pub(super) named_link: Cell<Option<(String, Link)>>,
     pub pins: RefCell<Pins>,
+    pub(super) companions: Arc<Companions>,
     leases: RefCell<Vec<Lease>>,
     stack_floor: usize,
 }
@@ -46,7 +48,11 @@ impl Session {
         work: impl FnOnce(&Self) -> T + Send + 'static,
     ) -> Result<T> {
         view.child_defaults.env = minion.jobs.environment.overlay();
+        // Set only if this is a session's thread, which then waits for the new one.
+        let lent = Companions::of_this_thread();
         let thread = worker::run(name, move || {
+            let companions = lent.unwrap_or_else(|| Companions::new(minion, job.clone()));
+            companions.attach_to_this_thread();
             let (view, depth, leases) = (RefCell::new(view), Cell::new(0), RefCell::default());
             let stack_top = std::ptr::from_ref(&depth).addr();
             let stack_floor = stack_top - (worker::STACK_SIZE - STACK_RESERVE);
@@ -60,6 +66,7 @@ impl Session {
                 lost_master,
                 named_link,
                 pins,
+                companions,
                 leases,
                 stack_floor,
             };

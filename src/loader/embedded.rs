@@ -10,12 +10,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use pinch_sdk::fs::StagedFile;
-use pinch_sdk::{Context, Result, bail};
+use pinch_sdk::{Context, Result, bail, trust};
 use rustix::fs::{MemfdFlags, SealFlags, StatVfsMountFlags};
 
 use super::elf::{self, Extent};
 use super::file::{Kind, ModuleFile, Source};
-use super::trust;
 
 // `MODULES` (kind, name, offset and length of each), `BUILD` (a hash of them all), and the section.
 #[allow(unsafe_code)]

@@ -8,10 +8,9 @@ use std::sync::Arc;
 
 use pinch_sdk::manifest::{self, Manifest, Need};
 use pinch_sdk::message::Role;
-use pinch_sdk::{Context, Result, abi, bail, fs};
+use pinch_sdk::{Context, Result, abi, bail, fs, trust};
 
 use super::elf::{self, Extent};
-use super::trust;
 
 /// The folder that a module lives in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

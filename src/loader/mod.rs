@@ -10,7 +10,6 @@ mod policy;
 mod residents;
 mod runtime;
 mod search;
-mod trust;
 
 use std::cmp::Reverse;
 use std::path::PathBuf;

@@ -39,6 +39,7 @@ pub mod msgpack;
 mod plan;
 pub mod process;
 mod system;
+pub mod trust;
 pub mod users;
 pub mod value;
 

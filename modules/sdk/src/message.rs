@@ -244,4 +244,14 @@ pub enum Request {
     AfterReturn { words: Vec<String> },
     /// `Value`: as [`Request::Master`], from the one of the configured masters with this name.
     NamedMaster { host: String, command: String, fields: Map },
+    /// `Option<String>`: the file that a call by this name would reach, unless it is embedded.
+    /// Fails with the reason if there is none.
+    Locate { role: Role, name: String },
+    /// `Option<(u32, i32)>`: the process id of the job's companion by this name, and a descriptor
+    /// of its socket that is open until it is ended.
+    Companion { name: String },
+    /// `()`: the agent copies the descriptor, and ends this child when the job ends.
+    KeepCompanion { name: String, pid: u32, socket: i32 },
+    /// `Option<i32>`: ends it now, and gives its exit code or minus its signal.
+    EndCompanion { name: String },
 }

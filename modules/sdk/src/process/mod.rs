@@ -15,6 +15,7 @@
 
 mod child;
 mod command;
+mod companion;
 mod exchange;
 mod launch;
 mod output;
@@ -23,6 +24,7 @@ mod tests;
 mod words;
 
 pub use command::Command;
+pub use companion::Companion;
 pub use output::{Captured, Ending, OUTPUT_LIMIT, Output, RUNAWAY_LIMIT};
 pub use words::split_words;
 

@@ -88,6 +88,11 @@ impl Inspect<'_> {
         self.ask(Request::Offered { name: function.into() })
     }
 
+    /// The file that serves `name`, unless it is embedded. Fails with the reason if none does.
+    pub fn locate(&self, role: Role, name: &str) -> Result<Option<String>> {
+        self.ask(Request::Locate { role, name: name.into() })
+    }
+
     /// Every name that can be called, sorted.
     pub fn list(&self, role: Role) -> Result<Vec<String>> {
         self.ask(Request::List { role })

@@ -4,8 +4,9 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use pinch_sdk::{Context, Result, bail};
 use rustix::process::{getegid, geteuid};
+
+use crate::{Context, Result, bail};
 
 /// Checks a file or folder and all above it, both as named and with links resolved.
 pub fn check(path: &Path) -> Result<()> {
