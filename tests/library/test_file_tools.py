@@ -82,6 +82,15 @@ CALLS = [
     "source_list('salt://none', 'sum', 'base') | list",
     "apply_template_on_contents('{{ a }}{{ b }}', 'jinja', {'a': 1}, {'a': 2, 'b': 3}, 'base')",
     "pardir()",
+    *(
+        f"check_managed_changes('@/{name}', '@/g', '', '', 2, 2, 600, None, '', '', '', 'base')"
+        for name in ("f", "g", "new")
+    ),
+    "check_managed('@/g', '@/g', '', '', '', '', None, None, '', '', '', 'base') | list",
+    "check_managed('@/new', '@/g', '', '', '', '', None, None, '', '', '', 'base') | list",
+    "check_managed('@/f', '@/none', '', '', '', '', None, None, '', '', '', 'base') | list",
+    "manage_file('@/f', '', {}, '@/g', {}, 'bin', '', '600', None, 'base', '') | dictsort",
+    "manage_file('@/a/b', '', {}, '', {}, '', '', None, None, 'base', '', 1, contents='c').name",
 ]
 
 

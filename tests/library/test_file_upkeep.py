@@ -96,6 +96,14 @@ CASES = {
         state("decode", "$D/x", contents_pillar="none"),
         state("decode", "$D/x"),
     ),
+    "configparser": case(
+        {},
+        state(
+            "serialize",
+            serializer="configparser",
+            dataset={"s": {"Key": 1, "b": "x\ny"}, "t": {}, "DEFAULT": {"on": True}},
+        ),
+    ),
     "tidied-age": tidied(age=30, age_size_only="age"),
     "tidied-size": tidied(size="1k", age_size_only="size"),
     "tidied-either": tidied(age=45, size=1000, exclude=["c"]),
@@ -195,6 +203,8 @@ def records(served, tmp_path_factory):
 def test_as_stock_salt(records, name):
     stock, pinch = records
     assert_same(stock[name], pinch[name])
+    is_refusal = name in {"patch-conflict", "patch-mistakes"}
+    assert any(result["changes"] for result in pinch[name].results[1]) != is_refusal
 
 
 @pytest.fixture

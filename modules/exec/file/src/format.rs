@@ -7,6 +7,7 @@ use pinch_yaml::Flow;
 pub enum Format {
     Yaml,
     Json,
+    Ini,
 }
 
 impl Format {
@@ -14,6 +15,7 @@ impl Format {
         match name.to_lowercase().as_str() {
             "yaml" => Ok(Self::Yaml),
             "json" => Ok(Self::Json),
+            "configparser" => Ok(Self::Ini),
             other => bail!(
                 "The {other} serializer could not be found. It either does not exist or its prerequisites are not installed."
             ),
@@ -25,6 +27,9 @@ impl Format {
         match self {
             Self::Yaml => pinch_yaml::load(text).context(ATTEMPT),
             Self::Json => pinch_json::load(text).context(ATTEMPT),
+            Self::Ini => bail!(
+                "merge_if_exists is not supported for the configparser serializer: use ini.options_present"
+            ),
         }
     }
 
@@ -34,6 +39,7 @@ impl Format {
         let text = match self {
             Self::Yaml => yaml(data, &mut options)?,
             Self::Json => json(data, &mut options)?,
+            Self::Ini => ini(data)?,
         };
         match options.0.keys().next() {
             Some(unknown) => bail!("Pinch does not support '{unknown}' in serializer_opts"),
@@ -89,4 +95,33 @@ fn json(data: &Value, options: &mut Options) -> Result<String> {
         bytes_as_repr: false,
     };
     Ok(pinch_json::dump(data, layout)? + "\n")
+}
+
+/// As Python's `ConfigParser` writes it.
+fn ini(data: &Value) -> Result<String> {
+    const SHAPE: &str = "configparser needs a mapping of sections, each a mapping of options";
+    let Value::Map(sections) = data else { bail!("{SHAPE}") };
+    let one_line = |name: &Value| match name.to_string() {
+        name if name.contains(['\n', '\r']) => bail!("the name {name:?} holds a line break"),
+        name => Ok(name),
+    };
+    let mut text = String::new();
+    for (name, options) in sections {
+        let Value::Map(options) = options else { bail!("{SHAPE}") };
+        let mut section = format!("[{}]\n", one_line(name)?);
+        for (key, value) in options {
+            let key = one_line(key)?.to_lowercase();
+            if value.is_null() {
+                bail!("the option '{key}' has no value");
+            }
+            section += &format!("{key} = {}\n", value.to_string().replace('\n', "\n\t"));
+        }
+        section.push('\n');
+        match name.as_str() {
+            Some("DEFAULT") if options.is_empty() => {}
+            Some("DEFAULT") => text.insert_str(0, &section),
+            _ => text += &section,
+        }
+    }
+    Ok(text + "\n")
 }

@@ -24,7 +24,9 @@ mod tree;
 mod write;
 mod xattr;
 
-use functions::{backups, change, find, inspect, names, nodes, programs, sources, space, text};
+use functions::{
+    backups, change, find, inspect, manage, names, nodes, programs, sources, space, text,
+};
 use states::{
     accumulate, append, cache, decode, directory, editing, managed, patch, presence, recurse,
     retention, serialize, special, symlink, tidy, transfer,
@@ -55,6 +57,7 @@ pinch_sdk::module! {
         backups::delete_backup, backups::remove_backup,
         sources::source_list, sources::apply_template_on_contents, sources::extract_hash,
         sources::get_diff, sources::check_perms,
+        manage::check_managed, manage::check_managed_changes, manage::manage_file,
     ],
     states "file": [
         managed::managed, directory::directory, symlink::symlink, recurse::recurse,

@@ -32,7 +32,8 @@ pub fn walk(sys: &Inspect, root: &Path, depth: Option<usize>) -> Result<Vec<Entr
         sys.check_cancelled()?;
         let start = found.len();
         let attempt = || format!("cannot list {}", folder.display());
-        for entry in fs::read_dir(&folder).with_context(attempt)? {
+        // A folder in a spool or in `/proc` may go at any moment.
+        for entry in if_found(fs::read_dir(&folder)).with_context(attempt)?.into_iter().flatten() {
             let entry = entry.with_context(attempt)?;
             let (path, kind) = (entry.path(), entry.file_type().with_context(attempt)?);
             pending.extend(kind.is_dir().then(|| (path.clone(), level + 1)));

@@ -4,6 +4,7 @@ pub mod backups;
 pub mod change;
 pub mod find;
 pub mod inspect;
+pub mod manage;
 pub mod names;
 pub mod nodes;
 pub mod programs;

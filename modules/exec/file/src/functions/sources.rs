@@ -1,4 +1,4 @@
-//! Functions that offer the steps of `file.managed` one by one.
+//! Functions that offer single steps of `file.managed`.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;

@@ -66,7 +66,7 @@ fn preflight(name: &Name, access: &Access, more: Option<String>) -> Result<()> {
 }
 
 /// Makes an error a failed state, unless it is that the job was killed.
-fn failure(error: Error) -> Result<Done> {
+pub fn failure(error: Error) -> Result<Done> {
     match error.kind {
         pinch_sdk::ErrorKind::Cancelled => Err(error),
         _ => Ok(Done::failed(error.message)),

@@ -23,7 +23,7 @@ pub struct Serialize {
     /// Lays the data over what the file holds.
     #[arg(keyword, default = false)]
     merge_if_exists: bool,
-    /// `yaml` or `json`.
+    /// `yaml`, `json` or `configparser`.
     #[arg(keyword)]
     serializer: Option<String>,
     #[arg(keyword)]
@@ -37,7 +37,7 @@ pub struct Serialize {
     manner: Manner,
 }
 
-/// Writes data to a file as YAML or JSON.
+/// Writes data to a file as YAML, JSON or INI.
 #[state(example = "/etc/app.json: {file.serialize: [dataset_pillar: app, serializer: json]}")]
 pub fn serialize(sys: &Inspect, #[arg(group)] args: Serialize) -> Result<Plan> {
     if let Some(plan) = args.manner.leave_missing(&args.name) {

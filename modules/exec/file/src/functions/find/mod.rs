@@ -62,7 +62,8 @@ pub fn find(
     };
     let mut results = Vec::new();
     for root in expand(sys, &path)? {
-        let root = root.strip_prefix(".").unwrap_or(&root);
+        let bare = root.strip_prefix(".").ok().filter(|_| !path.starts_with("."));
+        let root = bare.unwrap_or(&root);
         let below = tree::walk(sys, root, maxdepth)?;
         for path in [root].into_iter().chain(below.iter().map(|entry| &*entry.path)) {
             if path.components().count() - root.components().count() >= mindepth {
