@@ -63,6 +63,7 @@ def test_other_hardware_has_none_of_it(tmp_path):
     with Machine(devices.OLD_BOARD_IN_CHROOT, tmp_path).pinch() as minion:
         assert "raspberrypi" not in ask(minion, "grains.items")
         assert "raspberrypi" not in ask(minion, "sys.list_modules")
+        assert "raspberrypi" not in ask(minion, "beacons.list_available")
 
 
 def test_the_sensors(tmp_path):

@@ -83,9 +83,10 @@ def test_a_change_is_reported_and_needs_a_reboot(pi):
     assert result["comment"] == "arm_boost is now set to 0, which needs a reboot"
     assert result["changes"]["reboot_required"] is True
     assert "-arm_boost=1\n+arm_boost=0\n" in result["changes"]["diff"]["/boot/firmware/config.txt"]
-    assert pi.ask("reboot_required") is True
+    reboot = state("test.succeed_with_changes", onlyif=[{"fun": "raspberrypi.reboot_required"}])
+    assert pi.apply(reboot)[0]["changes"]
     pi.apply(pi_state("config_present", "arm_boost=2"), pi_state("config_present", "arm_boost=1"))
-    assert pi.ask("reboot_required") is False
+    assert not pi.apply(reboot)[0]["changes"]
     assert pi.read() == pi.read("config.txt.pinch-old") == CONFIG
 
 
@@ -151,6 +152,12 @@ def test_overlays(pi):
     ]
     assert "overlays/gpio-fan.dtbo is missing" in unknown["warnings"][0]
     pi.refuses((pi_state("dtoverlay_present", "gpio-key,gpio=8"), "config.txt:9: gpio-key is"))
+
+
+def test_removing_an_overlay_does_not_shut_out_the_hat(pi):
+    pi.write(lines("dtoverlay=w1-gpio", "dtoverlay=", "dtparam=spi=on"))
+    pi.converge(pi_state("interface_disabled", "onewire"))
+    assert pi.read() == "dtparam=spi=on\n"
 
 
 def test_includes(pi):

@@ -14,8 +14,9 @@ const PROPERTIES: &str = "getro getsz getss getpbsz getiomin getioopt getalignof
 
 /// Salt reports only whether these programs succeed, so the cause goes to the log.
 fn succeeds(sys: &Modify, command: Command) -> Result<bool> {
-    let outcome = sys.run(command)?.checked();
-    Ok(outcome.inspect_err(|error| sys.log(Level::Error, error.to_string())).is_ok())
+    let output = sys.run(command)?;
+    sys.set_retcode(output.retcode);
+    Ok(output.checked().inspect_err(|error| sys.log(Level::Error, error.to_string())).is_ok())
 }
 
 /// Returns the UUID, label, type and other tags of block devices.
@@ -28,7 +29,9 @@ pub fn blkid(
     token: Option<String>,
 ) -> Result<Map> {
     let command = Command::new("blkid").args(token.iter().flat_map(|token| ["-t", token]));
-    let text = sys.probe(command.args(device.map(|device| device.0)))?.stdout.text();
+    let output = sys.probe(command.args(device.map(|device| device.0)))?;
+    sys.set_retcode(output.retcode);
+    let text = output.stdout.text();
     let lines = text.lines().filter_map(|line| line.split_once(": "));
     Ok(lines.map(|(device, tags)| (device, parse_tags(tags))).collect())
 }
@@ -62,6 +65,7 @@ pub fn dump(
     let options = PROPERTIES.split(' ').map(|name| format!("--{name}"));
     let output = sys.probe(Command::new("blockdev").args(options).arg(device.0))?;
     if !output.success() {
+        sys.set_retcode(output.retcode);
         return Ok(false.into());
     }
     let mut all = named(PROPERTIES, output.stdout.text().lines().map(Value::from).collect());

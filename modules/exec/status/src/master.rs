@@ -8,6 +8,7 @@ use pinch_procfs::sockets;
 use pinch_resolve::{Family, forward};
 use pinch_sdk::prelude::*;
 
+const USUAL_PUBLISH_PORT: u16 = 4505;
 const ESTABLISHED: usize = 1;
 const GREETING_BYTES: usize = 64;
 /// ZMTP 3.0 without security. Zeros fill it up.
@@ -35,7 +36,7 @@ pub fn master(
         sys.warn("status.master ignores 'connected': the agent reconnects by itself");
     }
     let addresses = master.as_deref().map(addresses).unwrap_or_default();
-    let port: u16 = sys.option("publish_port")?;
+    let port = sys.option::<Option<u16>>("publish_port")?.unwrap_or(USUAL_PUBLISH_PORT);
     let is_connected = sockets("tcp").iter().chain(&sockets("tcp6")).any(|socket| {
         let (address, theirs) = socket.remote;
         socket.state == ESTABLISHED && theirs == port && addresses.contains(&address.to_canonical())

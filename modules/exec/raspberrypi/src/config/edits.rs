@@ -150,6 +150,18 @@ impl Config {
                 && earlier.clone().any(leads);
             self.rewrite(index, needs_end.then(|| Statement::new(DTOVERLAY, "")))?;
         }
+        // Nor may a line that ended a removed overlay become the first.
+        let mut is_uncovered = false;
+        for index in self.find(&Statement::is_for_device_tree) {
+            let statement = &self.entries[index].statement;
+            if doomed.contains(&index) {
+                is_uncovered = true;
+            } else if is_uncovered && statement.key == DTOVERLAY && !statement.loads_overlay() {
+                self.rewrite(index, None)?;
+            } else {
+                break;
+            }
+        }
         Ok(())
     }
 
