@@ -3,6 +3,7 @@
 
 mod change;
 mod nested;
+mod states;
 mod store;
 
 use change::{append, delkey, delval, remove, set, setval, setvals};
@@ -14,6 +15,10 @@ pinch_sdk::module! {
     functions "grains": [
         get, fetch, item, items, ls, has_value, equals, filter_by, setval, setvals, set, append,
         remove, delval, delkey,
+    ],
+    states "grains": [
+        states::exists, states::present, states::list_present, states::list_absent, states::absent,
+        states::append,
     ],
 }
 
