@@ -2,6 +2,7 @@
 
 mod call;
 mod check;
+mod check_states;
 mod display;
 mod inspect;
 mod options;
@@ -14,7 +15,7 @@ use pinch_sdk::{Map, Result};
 
 use crate::config::Config;
 use crate::{agent, logging, process, runtime};
-use options::{Cli, Command, Common};
+use options::{Check, Cli, Command, Common};
 
 const FAILURE: i32 = 1;
 /// As `salt-call` and sysexits.h have it.
@@ -29,7 +30,10 @@ pub fn main() -> ! {
         Command::Modules(inspect) => inspect::modules(&inspect),
         Command::Status(inspect) => inspect::status(&inspect),
         Command::Gc(inspect) => inspect::gc(&inspect),
-        Command::Check(common) => check::run(&common),
+        Command::Check(Check { common, states: None }) => check::run(&common),
+        Command::Check(Check { common, states: Some(folder) }) => {
+            check_states::run(&common, folder.as_deref())
+        }
         Command::Takeover(options) => takeover::run(&options),
     };
     process::exit(status.unwrap_or_else(|error| {

@@ -29,10 +29,19 @@ pub enum Command {
     Status(Inspect),
     /// Remove stored files that are past their bounds, and show what went
     Gc(Inspect),
-    /// Check the configuration, the modules, the keys and the way to the master
-    Check(Common),
+    /// Check the configuration, the modules, the keys and the way to the master, or a state tree
+    Check(Check),
     /// Take the place of salt-minion, which comes back if Pinch does not sign in
     Takeover(Takeover),
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// List what a state tree needs that Pinch lacks: the one in FOLDER, or else this minion's
+    #[arg(long, value_name = "FOLDER")]
+    pub states: Option<Option<PathBuf>>,
+    #[command(flatten)]
+    pub common: Common,
 }
 
 #[derive(Args)]

@@ -54,6 +54,8 @@ impl StagedFile {
     pub fn commit(self) -> io::Result<()> {
         self.file.sync_all()?;
         fs::rename(&self.temporary, &self.destination)?;
+        // FAT keeps a file's place and size in its name's entry, and writes them only now.
+        self.file.sync_all()?;
         File::open(folder_of(&self.destination))?.sync_all()
     }
 }

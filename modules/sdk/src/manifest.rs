@@ -78,6 +78,13 @@ pub struct Description {
     pub entries: Vec<Entry>,
 }
 
+impl Parameter {
+    /// Whether it is [`Unsupported`](crate::Unsupported), which the macros note in its doc.
+    pub fn is_refused(&self) -> bool {
+        self.doc.starts_with("Not supported.")
+    }
+}
+
 impl Entry {
     /// The text that `sys.doc` shows.
     pub fn documentation(&self) -> String {

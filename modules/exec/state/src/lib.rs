@@ -10,7 +10,6 @@ mod high;
 mod lock;
 mod low;
 mod offline;
-mod requisite;
 mod run;
 mod settings;
 mod sls;

@@ -67,6 +67,11 @@ impl Error {
         error
     }
 
+    /// The line where it arose, and its cause.
+    pub fn origin(&self) -> (u32, &str) {
+        (self.0.origin.as_ref().map_or(1, |place| place.line), &self.0.cause)
+    }
+
     /// Notes the line, unless something further in already has.
     pub fn at(mut self, line: u32) -> Self {
         self.0.line.get_or_insert(line);

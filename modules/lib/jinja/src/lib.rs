@@ -11,6 +11,7 @@ mod engine;
 mod error;
 mod host;
 mod limits;
+mod outline;
 mod python;
 mod syntax;
 #[cfg(test)]
@@ -22,6 +23,7 @@ use pinch_sdk::Map;
 pub use error::excerpt;
 pub use host::Host;
 pub use limits::MAX_TEXT;
+pub use outline::outline;
 pub use python::{Wrapping, normalize_path};
 pub use syntax::Syntax;
 

@@ -39,6 +39,9 @@ impl Parameter {
             default: None,
             doc: doc_comment(attributes),
         };
+        if is_named(ty, "Unsupported") {
+            parameter.doc = format!("Not supported. {}", parameter.doc).trim_end().into();
+        }
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("arg")) {
             attribute.parse_nested_meta(|word| {
                 match word.path.require_ident()?.to_string().as_str() {

@@ -11,7 +11,7 @@ use host::Agent;
 use pinch_jinja::Settings;
 use pinch_sdk::prelude::*;
 
-pinch_sdk::module! { support "jinja": [render], support "render": [data] }
+pinch_sdk::module! { support "jinja": [render, outline], support "render": [data] }
 
 /// A template and where it came from.
 #[derive(ArgumentGroup)]
@@ -64,6 +64,13 @@ fn render(
     for_sls: bool,
 ) -> Result<String> {
     source.render(sys, for_sls)
+}
+
+/// Lists what a Jinja template names, and runs none of it.
+#[function]
+fn outline(sys: &Inspect, #[arg(group)] source: Source, for_sls: bool) -> Result<Map> {
+    let host = Agent { sys, saltenv: &source.saltenv };
+    pinch_jinja::outline(&host, settings(sys, for_sls)?.syntax, source.name(), &source.text)
 }
 
 /// Passes a file through the renderers that its `#!` line names.

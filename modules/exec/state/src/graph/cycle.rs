@@ -3,7 +3,7 @@
 use pinch_sdk::prelude::*;
 
 use super::{Graph, NodeId};
-use crate::requisite::Requisite;
+use pinch_requisite::Requisite;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Visit {

@@ -11,8 +11,8 @@ pub use lookup::split as split_reference;
 use pinch_sdk::prelude::*;
 
 use crate::low::Chunk;
-use crate::requisite::Requisite;
 use crate::unless_faults;
+use pinch_requisite::Requisite;
 
 /// Globs and `sls:` can multiply requisites, and a failed allocation would end the agent.
 const MAX_EDGES: usize = 1_000_000;

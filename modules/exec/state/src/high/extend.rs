@@ -3,7 +3,7 @@
 use pinch_sdk::prelude::*;
 
 use super::{High, argument, origin, states_of};
-use crate::requisite;
+use pinch_requisite as requisite;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lookup {

@@ -3,7 +3,7 @@
 use pinch_sdk::prelude::*;
 
 use super::{High, argument};
-use crate::requisite;
+use pinch_requisite as requisite;
 
 impl High {
     pub fn faults(&self) -> Vec<String> {

@@ -14,8 +14,8 @@ use super::verdict::Summary;
 use super::{conditions, retry, slots};
 use crate::functions::disable;
 use crate::low::Chunk;
-use crate::requisite::is_engine_keyword;
 use crate::settings::Settings;
+use pinch_requisite::is_engine_keyword;
 
 /// Gives `__reqs__` to the few states that ask for it.
 pub type Requisites<'r> = &'r dyn Fn() -> Map;

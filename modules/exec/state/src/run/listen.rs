@@ -4,7 +4,7 @@ use pinch_sdk::prelude::*;
 
 use super::{Flow, Run};
 use crate::graph::split_reference;
-use crate::requisite;
+use pinch_requisite as requisite;
 
 impl Run<'_, '_> {
     pub(super) fn notify_listeners(&mut self) -> Result<()> {

@@ -14,7 +14,7 @@ use verdict::{Summary, Verdict};
 
 use crate::graph::{Graph, NodeId};
 use crate::low::Chunk;
-use crate::requisite::Requisite;
+use pinch_requisite::Requisite;
 
 pub struct Report {
     /// Each state's result under its tag.

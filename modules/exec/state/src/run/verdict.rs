@@ -2,7 +2,7 @@
 
 use pinch_sdk::{Map, Value};
 
-use crate::requisite::Requisite;
+use pinch_requisite::Requisite;
 
 /// What matters of a result to the states that depend on it.
 #[derive(Debug, Clone, Copy)]

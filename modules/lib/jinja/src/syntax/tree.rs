@@ -55,31 +55,46 @@ pub struct Application {
 }
 
 impl ExprKind {
-    pub fn tallest_child(&self) -> u16 {
-        fn tallest<'a>(children: impl IntoIterator<Item = &'a Expr>) -> u16 {
-            children.into_iter().map(|child| child.height).max().unwrap_or(0)
-        }
+    pub fn each_child(&self, visit: &mut dyn FnMut(&Expr)) {
         match self {
-            Self::Constant(_) | Self::Name(_) => 0,
-            Self::List(items) | Self::Tuple(items) | Self::Concatenation(items) => tallest(items),
-            Self::Dict(pairs) => tallest(pairs.iter().flat_map(|(key, value)| [key, value])),
+            Self::Constant(_) | Self::Name(_) => {}
+            Self::List(items) | Self::Tuple(items) | Self::Concatenation(items) => {
+                items.iter().for_each(visit);
+            }
+            Self::Dict(pairs) => pairs.iter().flat_map(|(key, value)| [key, value]).for_each(visit),
             Self::Attribute(a, _) | Self::Not(a) | Self::Negative(a) | Self::Positive(a) => {
-                a.height
+                visit(a);
             }
             Self::Item(a, b) | Self::Arithmetic(a, _, b) | Self::And(a, b) | Self::Or(a, b) => {
-                a.height.max(b.height)
+                visit(a);
+                visit(b);
             }
-            Self::Slice(a, bounds) => a.height.max(tallest(bounds.iter().flatten())),
+            Self::Slice(a, bounds) => {
+                visit(a);
+                bounds.iter().flatten().for_each(visit);
+            }
             Self::Call(a, arguments)
             | Self::Filter(a, Application { arguments, .. })
             | Self::Test(a, Application { arguments, .. }) => {
-                a.height.max(tallest(arguments.iter().map(|(_, argument)| argument)))
+                visit(a);
+                arguments.iter().for_each(|(_, argument)| visit(argument));
             }
-            Self::Comparisons(a, rest) => a.height.max(tallest(rest.iter().map(|(_, b)| b))),
+            Self::Comparisons(a, rest) => {
+                visit(a);
+                rest.iter().for_each(|(_, b)| visit(b));
+            }
             Self::Conditional { condition, then, otherwise } => {
-                tallest([condition, then]).max(tallest(otherwise))
+                visit(condition);
+                visit(then);
+                otherwise.iter().for_each(visit);
             }
         }
+    }
+
+    pub fn tallest_child(&self) -> u16 {
+        let mut tallest = 0;
+        self.each_child(&mut |child| tallest = child.height.max(tallest));
+        tallest
     }
 }
 

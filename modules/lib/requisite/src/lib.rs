@@ -1,4 +1,5 @@
 //! The kinds of requisite, and the keywords that belong to the engine rather than to a state.
+#![forbid(unsafe_code)]
 
 /// In rising order of how hard each pulls its target forward in the run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
