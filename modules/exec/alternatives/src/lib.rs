@@ -7,7 +7,7 @@ use std::fs;
 
 use pinch_sdk::prelude::*;
 use pinch_sdk::process::Output;
-use pinch_settings::{check_line, check_word};
+use pinch_settings::{require_one_line, require_word};
 
 pinch_sdk::module! {
     needs: [path("/etc/alternatives")],
@@ -20,7 +20,7 @@ pinch_sdk::module! {
 /// Each action takes a fixed number of words, so none can be read as an option.
 fn command(words: &[&str]) -> Result<Command> {
     for word in words {
-        check_line("a name or path of an alternative", word)?;
+        require_one_line("a name or path of an alternative", word)?;
     }
     Ok(Command::new("update-alternatives").args(words))
 }
@@ -65,7 +65,7 @@ fn show_current(name: String) -> Result<Value> {
 }
 
 fn current(name: &str) -> Result<Option<String>> {
-    check_word("name of an alternative", name)?;
+    require_word("name of an alternative", name)?;
     let target = fs::read_link(format!("/etc/alternatives/{name}")).ok();
     Ok(target.map(|target| target.to_string_lossy().into_owned()))
 }

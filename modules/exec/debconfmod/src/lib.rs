@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use pinch_sdk::fs::{if_found, which};
 use pinch_sdk::prelude::*;
-use pinch_settings::{check_line, check_word};
+use pinch_settings::{require_one_line, require_word};
 
 pinch_sdk::module! {
     needs: [program("debconf-set-selections")],
@@ -67,10 +67,10 @@ fn set(
 }
 
 fn answer(sys: &Modify, package: &str, question: &str, kind: &str, value: &str) -> Result<()> {
-    check_word("package", package)?;
-    check_word("question", question)?;
-    check_word("type", kind)?;
-    check_line(&format!("the answer to {question}"), value)?;
+    require_word("package", package)?;
+    require_word("question", question)?;
+    require_word("type", kind)?;
+    require_one_line(&format!("the answer to {question}"), value)?;
     // An unknown type is only a warning to it.
     if load(sys, format!("{package} {question} {kind} {value}").into())?.contains("Unknown type") {
         bail!("debconf has no type '{kind}'");

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use pinch_sdk::prelude::*;
-use pinch_settings::{LineFile, check_plain, check_word};
+use pinch_settings::{LineFile, require_plain, require_word};
 
 pinch_sdk::module! {
     functions "keyboard": [get_sys, set_sys, get_x, set_x],
@@ -28,7 +28,7 @@ fn set_sys(
     /// An XKB layout, or several with commas between them.
     layout: String,
 ) -> Result<String> {
-    check_plain("keyboard layout", &layout, "_,-")?;
+    require_plain("keyboard layout", &layout, "_,-")?;
     let known = Path::new(LAYOUTS);
     if known.is_dir()
         && let Some(unknown) = layout.split(',').find(|one| !known.join(one).is_file())
@@ -56,7 +56,7 @@ fn set_x(
     layout: String,
 ) -> Result<String> {
     for word in layout.split(' ') {
-        check_word("keyboard layout", word)?;
+        require_word("keyboard layout", word)?;
     }
     let _ = sys.run(Command::new("setxkbmap").args(layout.split(' ')))?.checked()?;
     Ok(layout)

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pinch_sdk::prelude::*;
 use pinch_sdk::process::Output;
-use pinch_settings::{Edit, LineFile, check_line, check_word};
+use pinch_settings::{Edit, LineFile, require_one_line, require_word};
 
 pub struct Parameter {
     name: String,
@@ -34,8 +34,8 @@ pub fn setting(line: &str) -> Option<(&str, &str)> {
 impl Parameter {
     pub fn new(name: String, value: String) -> Result<Self> {
         check_name(&name)?;
-        check_word("name of a parameter", &name)?;
-        check_line("the value", &value)?;
+        require_word("name of a parameter", &name)?;
+        require_one_line("the value", &value)?;
         Ok(Self { name, value })
     }
 

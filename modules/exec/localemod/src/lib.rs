@@ -8,7 +8,7 @@ use std::path::Path;
 use name::Locale;
 use pinch_sdk::fs::which;
 use pinch_sdk::prelude::*;
-use pinch_settings::{LineFile, check_plain, systemd_is_running};
+use pinch_settings::{LineFile, require_plain, systemd_is_running};
 
 pinch_sdk::module! {
     functions "locale": [list_avail, avail, get_locale, set_locale, gen_locale],
@@ -63,7 +63,7 @@ fn set_locale(sys: &Modify, locale: String) -> Result<bool> {
 }
 
 fn check_name(locale: &str) -> Result<()> {
-    check_plain("locale", locale, "_.@-")
+    require_plain("locale", locale, "_.@-")
 }
 
 /// Generates a locale, and enables it in `/etc/locale.gen` so that upgrades keep it.

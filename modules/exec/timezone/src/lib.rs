@@ -4,9 +4,9 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use pinch_sdk::fs::{TEMPORARY_PREFIX, lock};
+use pinch_sdk::fs::TEMPORARY_PREFIX;
 use pinch_sdk::prelude::*;
-use pinch_settings::{Edit, LineFile, check_plain, systemd_is_running};
+use pinch_settings::{Edit, LineFile, Workroom, require_plain, systemd_is_running};
 
 pinch_sdk::module! {
     functions "timezone": [
@@ -67,7 +67,7 @@ fn set_zone(sys: &Modify, timezone: String) -> Result<Value> {
             sys.warn(error.message);
         }
     }
-    let _lock = lock(Path::new("/etc"))?;
+    let _turn = Workroom::wait_for_turn(sys, "settings");
     let staged = format!("/etc/{TEMPORARY_PREFIX}localtime");
     // Only a power cut leaves one.
     let _ = fs::remove_file(&staged);
@@ -81,7 +81,7 @@ fn set_zone(sys: &Modify, timezone: String) -> Result<Value> {
 
 fn unknown_zone(zone: &str) -> Option<String> {
     let path = format!("{ZONES}{zone}");
-    let is_known = check_plain("zone", zone, "/_+-").is_ok()
+    let is_known = require_plain("zone", zone, "/_+-").is_ok()
         && fs::read(&path).is_ok_and(|rules| rules.starts_with(b"TZif"));
     (!is_known).then(|| format!("Zone does not exist: {path}"))
 }
@@ -91,7 +91,8 @@ fn unknown_zone(zone: &str) -> Option<String> {
 fn zone_compare(timezone: String) -> bool {
     match linked_zone() {
         Some(zone) => zone == timezone,
-        None => fs::read(LOCALTIME).ok() == fs::read(format!("{ZONES}{timezone}")).ok(),
+        None => fs::read(format!("{ZONES}{timezone}"))
+            .is_ok_and(|rules| fs::read(LOCALTIME).is_ok_and(|own| own == rules)),
     }
 }
 

@@ -1,10 +1,10 @@
 //! A file of lines, in which those that are not edited keep every byte.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use pinch_sdk::fs::{if_found, lock};
 use pinch_sdk::prelude::*;
+use pinch_textfile::{Workroom, join_lines, read_lines};
 
 /// What becomes of a line.
 pub enum Edit {
@@ -13,48 +13,30 @@ pub enum Edit {
     Replace(String),
 }
 
-struct Line {
-    /// With bad bytes replaced.
-    text: String,
-    bytes: Vec<u8>,
-}
-
-impl Line {
-    fn new(bytes: &[u8]) -> Self {
-        Self { text: String::from_utf8_lossy(bytes).into_owned(), bytes: bytes.to_vec() }
-    }
-}
-
 pub struct LineFile {
     path: PathBuf,
-    lines: Vec<Line>,
+    lines: Vec<String>,
     exists: bool,
     is_changed: bool,
-    _lock: Option<File>,
+    _turn: Option<Workroom>,
 }
 
 impl LineFile {
     /// A file that is missing has no lines.
     pub fn read(path: &Path) -> Result<Self> {
-        let content =
-            if_found(fs::read(path)).with_context(|| format!("cannot read {}", path.display()))?;
-        let exists = content.is_some();
-        let mut lines = Vec::new();
-        for line in content.unwrap_or_default().split_inclusive(|byte| *byte == b'\n') {
-            lines.push(Line::new(line.strip_suffix(b"\n").unwrap_or(line)));
-        }
-        Ok(Self { path: path.to_owned(), lines, exists, is_changed: false, _lock: None })
+        let (lines, exists) = (read_lines(path)?, path.exists());
+        Ok(Self { path: path.to_owned(), lines, exists, is_changed: false, _turn: None })
     }
 
-    /// Reads a file in order to save it, making its folder if need be. Other jobs that edit a file
-    /// in that folder wait until this is dropped.
-    pub fn lock(_sys: &Modify, path: &Path) -> Result<Self> {
+    /// Reads a file in order to save it, making its folder if need be. Other jobs that edit
+    /// settings wait until this is dropped.
+    pub fn lock(sys: &Modify, path: &Path) -> Result<Self> {
         let Some(folder) = path.parent().filter(|_| path.is_absolute()) else {
             bail!("{} is not the absolute path of a file", path.display());
         };
         fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        let lock = lock(folder)?;
-        Ok(Self { _lock: Some(lock), ..Self::read(path)? })
+        let turn = Workroom::wait_for_turn(sys, "settings");
+        Ok(Self { _turn: turn, ..Self::read(path)? })
     }
 
     pub fn path(&self) -> &Path {
@@ -71,13 +53,13 @@ impl LineFile {
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &str> {
-        self.lines.iter().map(|line| line.text.as_str())
+        self.lines.iter().map(String::as_str)
     }
 
     pub fn edit(&mut self, decide: &mut dyn FnMut(&str) -> Edit) {
         for line in std::mem::take(&mut self.lines) {
-            match decide(&line.text) {
-                Edit::Replace(text) if text != line.text => self.push(&text),
+            match decide(&line) {
+                Edit::Replace(text) if text != line => self.push(&text),
                 Edit::Keep | Edit::Replace(_) => self.lines.push(line),
                 Edit::Remove => self.is_changed = true,
             }
@@ -85,7 +67,7 @@ impl LineFile {
     }
 
     pub fn push(&mut self, line: &str) {
-        self.lines.push(Line::new(line.as_bytes()));
+        self.lines.push(line.into());
         self.is_changed = true;
     }
 
@@ -131,12 +113,7 @@ impl LineFile {
         if !self.is_changed {
             return Ok(());
         }
-        let mut content = Vec::new();
-        for line in &self.lines {
-            content.extend_from_slice(&line.bytes);
-            content.push(b'\n');
-        }
-        sys.replace_file(&self.path, content)
+        sys.replace_file(&self.path, join_lines(&self.lines))
     }
 }
 

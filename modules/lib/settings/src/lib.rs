@@ -7,22 +7,15 @@ use std::path::Path;
 
 pub use file::{Edit, LineFile};
 use pinch_sdk::prelude::*;
+pub use pinch_textfile::{Workroom, require_one_line};
 
 /// Whether systemd is running, which it is not while an image is being built.
 pub fn systemd_is_running() -> bool {
     Path::new("/run/systemd/system").is_dir()
 }
 
-/// Refuses text that would add a line to a file. The error leaves it out: it may be a secret.
-pub fn check_line(what: &str, text: &str) -> Result<()> {
-    if text.contains(['\n', '\r', '\0']) {
-        return Err(Error::invalid(format!("{what} must be one line")));
-    }
-    Ok(())
-}
-
 /// Refuses what a file would read as several fields or a comment, or a program as an option.
-pub fn check_word(what: &str, text: &str) -> Result<()> {
+pub fn require_word(what: &str, text: &str) -> Result<()> {
     let breaks = |character: char| character.is_whitespace() || character.is_control();
     if text.is_empty() || text.starts_with(['-', '#', ';']) || text.contains(breaks) {
         return Err(not_valid(what, text));
@@ -30,12 +23,12 @@ pub fn check_word(what: &str, text: &str) -> Result<()> {
     Ok(())
 }
 
-/// As [`check_word`], for a file that a shell reads: only letters, digits and `punctuation`.
-pub fn check_plain(what: &str, text: &str, punctuation: &str) -> Result<()> {
+/// As [`require_word`], for a file that a shell reads: only letters, digits and `punctuation`.
+pub fn require_plain(what: &str, text: &str, punctuation: &str) -> Result<()> {
     if text.contains(|c: char| !c.is_ascii_alphanumeric() && !punctuation.contains(c)) {
         return Err(not_valid(what, text));
     }
-    check_word(what, text)
+    require_word(what, text)
 }
 
 fn not_valid(what: &str, text: &str) -> Error {
