@@ -81,7 +81,7 @@ TREE = {
     "app/other.sls": "#!mako|yaml\n",
     "app/script.sls": "#!py\ndef run():\n    return __salt__['etcd.get']('x')\n",
     "app/typo.sls": "a:\n  test.nop\n{% if %}\n",
-    "app/old.sls": "a:\n  file.managed:\n    - template: mako\n",
+    "app/htop.sls": "a:\n  file.managed:\n    - template: mako\n",
     "orch/roll.sls": "all:\n  salt.state:\n    - tgt: '*'\n",
     "pillar/mine.sls": "mine_functions:\n  network.ip_addrs: []\n",
     "_modules/pumpmod.py": "__virtualname__ = 'pump'\n",
@@ -97,6 +97,7 @@ _states/valve.py:1: needs Python: a file in _states
 _states/valve.py:2: lacking: the state zfs.present
 app/files/app.conf:2: lacking: the function consul.get
 app/files/app.conf:2: lacking: the test prime
+app/htop.sls:3: lacking: the template engine mako
 app/init.sls:6: lacking: the state docker_image.present
 app/init.sls:7: lacking: the function docker.version
 app/init.sls:19: lacking: the argument selinux of file.managed
@@ -112,7 +113,6 @@ app/init.sls:53: ignored: the argument modee of file.directory
 app/map.jinja:1: lacking: the argument grian of grains.filter_by
 app/map.jinja:1: lacking: the filter to_toml
 app/map.jinja:9: lacking: the state supervisord.running
-app/old.sls:3: lacking: the template engine mako
 app/other.sls:1: lacking: the renderer mako
 app/script.sls:1: needs Python: the renderer py
 app/script.sls:3: lacking: the function etcd.get

@@ -75,7 +75,7 @@ impl<'a> Tree<'a> {
                 let what = "a folder that is taken for pillar data".into();
                 report.page(self.label(folder)).add(1, Verdict::Unchecked, what);
             } else if path.ends_with(".sls") || custom::is_python_that_runs(path) {
-                let is_top = path.ends_with("top.sls");
+                let is_top = path.rsplit(['/', '-', '_']).next() == Some("top.sls");
                 queue.push((path, if is_top { Reading::Template } else { Reading::States }));
             } else if TEMPLATE_SUFFIXES.iter().any(|suffix| path.ends_with(suffix)) {
                 queue.push((path, Reading::Template));
@@ -104,7 +104,8 @@ impl<'a> Tree<'a> {
 /// People keep pillar beside their states, and its files would read as states that nobody has.
 fn pillar_folder(path: &str) -> Option<&str> {
     let mut folders = path.match_indices('/').map(|(slash, _)| &path[..slash]);
-    folders.find(|folder| matches!(folder.rsplit('/').next(), Some("pillar" | "pillars")))
+    folders
+        .find(|folder| matches!(folder.rsplit('/').next(), Some("pillar" | "pillars" | "_pillar")))
 }
 
 /// The tree may lie in a folder below the one that is checked.
