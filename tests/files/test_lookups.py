@@ -50,10 +50,19 @@ def test_records_are_read_as_stock_salt_reads_them(with_dig, tmp_path):
         *(f"check_ip({ip!r})" for ip in ("::1", "::/7", "10.0.0.0/8", "10.0.0.0/0", "pump", 1)),
     ]
     only_dig = ["CNAME('www.plant.test')", "PTR('192.0.2.7')", "TXT('plant.test')", "TXT('no')"]
+    only_dig += [f"{kind}('www.plant.test')" for kind in ("a", "aaaa", "cname")]
+    only_dig += ["ptr('192.0.2.7')", *(f"{kind}('plant.test')" for kind in ("ns", "mx", "spf"))]
     calls = [*(f"dig.{call}" for call in both + only_dig), *(f"dnsutil.{call}" for call in both)]
     results = with_dig.same("slsutil.renderer", written(calls, tmp_path))
     assert results["dig.SPF('plant.test')"] == ["192.0.2.0/24", "2001:db8::/32"]
-    assert with_dig.same("dig.A", "www.plant.test", nameserver="silent") == []
+    for function in "dig.A", "dnsutil.A":
+        assert with_dig.same(function, "www.plant.test", nameserver="silent") == []
+
+
+def test_dnsutil_outlives_a_disabled_dig(make_minion):
+    minion = make_minion(disable_modules=["dig"])
+    assert "127.0.0.1" in minion.call("dnsutil.A", "127.0.0.1").stdout
+    assert minion.call("dig.check_ip", "::1").returncode != 0
 
 
 @pytest.mark.parametrize(

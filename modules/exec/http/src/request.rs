@@ -7,7 +7,7 @@ const FORM: &str = "application/x-www-form-urlencoded";
 
 #[derive(ArgumentGroup)]
 pub struct Request {
-    url: String,
+    pub url: String,
     #[arg(default = "GET")]
     method: String,
     /// A mapping to add to the URL's query.
@@ -35,24 +35,24 @@ pub struct Request {
 
 impl Request {
     /// Gives the answer as the `http` support module does.
-    pub fn send(self, sys: &Inspect) -> Result<Map> {
+    pub fn send(&self, sys: &Inspect, url: &str) -> Result<Map> {
         let verify_ssl = match self.verify_ssl {
             Some(given) => given,
             None => sys.lookup(Tree::Options, ["verify_ssl"])? != Some(false.into()),
         };
-        let (url, headers) = (self.full_url(), self.headers()?);
-        let body = self.data.map(|data| match data {
+        let (url, headers) = (self.full_url(url), self.headers()?);
+        let body = self.data.clone().map(|data| match data {
             Value::Map(fields) => form(&fields).into(),
             Value::Bytes(_) => data,
             other => other.to_string().into(),
         });
-        let request =
-            list![url, self.method, headers, body, self.username, self.password, verify_ssl];
+        let (username, password) = (self.username.as_ref(), self.password.as_ref());
+        let request = list![url, &self.method, headers, body, username, password, verify_ssl];
         sys.support("http.request", request)?.parse()
     }
 
-    fn full_url(&self) -> String {
-        let url = self.url.split('#').next().unwrap_or_default();
+    fn full_url(&self, url: &str) -> String {
+        let url = url.split('#').next().unwrap_or_default();
         let Some(params) = self.params.as_ref().filter(|params| !params.is_empty()) else {
             return url.into();
         };

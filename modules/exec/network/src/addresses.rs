@@ -47,6 +47,15 @@ pub fn reverse_ip(ip_addr: String) -> Result<String> {
     })
 }
 
+/// Returns an IPv4 address as eight hexadecimal digits.
+#[function(example = "network.iphexval 10.0.3.7")]
+pub fn iphexval(ip: String) -> Result<String> {
+    match address(&ip)? {
+        IpAddr::V4(ip) => Ok(format!("{:08X}", ip.to_bits())),
+        IpAddr::V6(_) => Err(Error::invalid(format!("'{ip}' is not an IPv4 address"))),
+    }
+}
+
 /// Returns whether an address is one that the internet does not route.
 #[function(example = "network.is_private 10.0.3.7")]
 pub fn is_private(ip_addr: String) -> Result<bool> {

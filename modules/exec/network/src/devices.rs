@@ -9,7 +9,7 @@ use pinch_sdk::prelude::*;
 
 use crate::net::{Net, is_private};
 
-fn all() -> Result<Vec<Interface>> {
+pub fn all() -> Result<Vec<Interface>> {
     pinch_netif::interfaces().context("cannot list the network interfaces")
 }
 
@@ -88,26 +88,66 @@ pub fn hwaddr(iface: String) -> Result<Value> {
     hw_addr(iface)
 }
 
+/// Lists the interfaces, by their labels, that have an IPv4 address starting with some text.
+#[function(example = "network.ifacestartswith 10.0")]
+pub fn ifacestartswith(cidr: String) -> Result<Value> {
+    let interfaces = all()?;
+    let addresses = interfaces.iter().flat_map(|interface| &interface.addresses);
+    let primary = addresses.filter(|address| address.ip.is_ipv4() && !address.secondary);
+    let fitting = primary.filter(|address| address.ip.to_string().starts_with(&cidr));
+    Ok(fitting.map(|address| address.label.as_ref()).collect())
+}
+
 #[derive(ArgumentGroup)]
-pub struct Selection {
+pub struct Scope {
     /// Globs, in a list or with commas between them.
     interface: Option<OneOrMany<String>>,
     #[arg(default = false)]
     include_loopback: bool,
+}
+
+impl Scope {
+    fn interfaces(&self) -> Result<Vec<Interface>> {
+        let mut interfaces = all()?;
+        interfaces.retain(|interface| {
+            self.interface.as_ref().is_none_or(|globs| {
+                let mut globs = globs.iter().flat_map(|joined| joined.split(','));
+                globs.any(|pattern| glob::matches(pattern.trim(), &interface.name))
+            })
+        });
+        Ok(interfaces)
+    }
+
+    fn networks(&self, in_family: fn(&IpAddr) -> bool, verbose: bool) -> Result<Value> {
+        let nets = networks_of(&self.interfaces()?, in_family, self.include_loopback);
+        let describe = |net: &Net| {
+            let details = map! {
+                "address" => net.first.to_string(),
+                "netmask" => net.netmask().to_string(),
+                "num_addresses" => net.size(),
+                "prefixlen" => net.prefix,
+            };
+            (net.to_string(), details)
+        };
+        Ok(match verbose {
+            true => Value::Map(nets.iter().map(describe).collect()),
+            false => nets.iter().map(ToString::to_string).collect(),
+        })
+    }
+}
+
+#[derive(ArgumentGroup)]
+pub struct Selection {
+    #[arg(group)]
+    scope: Scope,
     /// The network that the addresses must be in.
     cidr: Option<String>,
 }
 
 impl Selection {
     fn addresses(&self, sys: &Inspect) -> Result<Vec<IpAddr>> {
-        let is_named = |interface: &&Interface| {
-            self.interface.as_ref().is_none_or(|globs| {
-                let mut globs = globs.iter().flat_map(|joined| joined.split(','));
-                globs.any(|pattern| glob::matches(pattern.trim(), &interface.name))
-            })
-        };
-        let mut ips = distinct_addresses(all()?.iter().filter(is_named));
-        ips.retain(|ip| self.include_loopback || !ip.is_loopback());
+        let mut ips = distinct_addresses(&self.scope.interfaces()?);
+        ips.retain(|ip| self.scope.include_loopback || !ip.is_loopback());
         if let Some(cidr) = self.cidr.as_ref().filter(|cidr| !cidr.is_empty()) {
             let net = Net::strict(sys, cidr);
             ips.retain(|ip| net.is_some_and(|net| net.contains(*ip)));
@@ -142,6 +182,22 @@ pub fn ip_addrs6(sys: &Inspect, #[arg(group)] selection: Selection) -> Result<Va
     Ok(ips.iter().filter(|ip| ip.is_ipv6()).map(ToString::to_string).collect())
 }
 
+/// Another name for `network.ip_addrs`.
+#[function(example = "network.ipaddrs eth0")]
+pub fn ipaddrs(
+    sys: &Inspect,
+    #[arg(group)] selection: Selection,
+    #[arg(name = "type")] kind: Option<String>,
+) -> Result<Value> {
+    ip_addrs(sys, selection, kind)
+}
+
+/// Another name for `network.ip_addrs6`.
+#[function(example = "network.ipaddrs6 eth0")]
+pub fn ipaddrs6(sys: &Inspect, #[arg(group)] selection: Selection) -> Result<Value> {
+    ip_addrs6(sys, selection)
+}
+
 /// Returns whether this device has an address in a network. Loopback does not count.
 #[function(example = "network.in_subnet 10.0.0.0/16")]
 pub fn in_subnet(sys: &Inspect, cidr: String) -> Result<bool> {
@@ -164,8 +220,36 @@ pub fn subnets6() -> Result<Value> {
 fn networks(names: Option<&[String]>, in_family: fn(&IpAddr) -> bool) -> Result<Value> {
     let mut interfaces = all()?;
     interfaces.retain(|interface| names.is_none_or(|names| names.contains(&interface.name)));
+    Ok(networks_of(&interfaces, in_family, false).iter().map(ToString::to_string).collect())
+}
+
+/// Lists the IPv4 networks of some interfaces.
+#[function(example = "network.ip_networks 'eth*' verbose=True")]
+pub fn ip_networks(
+    #[arg(group)] scope: Scope,
+    /// Maps each to its `address`, `netmask`, `prefixlen` and `num_addresses`.
+    #[arg(default = false)]
+    verbose: bool,
+) -> Result<Value> {
+    scope.networks(IpAddr::is_ipv4, verbose)
+}
+
+/// Lists the IPv6 networks of some interfaces.
+#[function(example = "network.ip_networks6 eth0")]
+pub fn ip_networks6(
+    #[arg(group)] scope: Scope,
+    #[arg(default = false)] verbose: bool,
+) -> Result<Value> {
+    scope.networks(IpAddr::is_ipv6, verbose)
+}
+
+fn networks_of(
+    interfaces: &[Interface],
+    in_family: fn(&IpAddr) -> bool,
+    with_loopback: bool,
+) -> BTreeSet<Net> {
     let addresses = interfaces.iter().flat_map(|interface| &interface.addresses);
-    let outward = addresses.filter(|address| in_family(&address.ip) && !address.ip.is_loopback());
-    let nets = outward.map(|address| Net::around(address.ip, address.prefix_length.into()));
-    Ok(nets.collect::<BTreeSet<_>>().iter().map(ToString::to_string).collect())
+    let wanted = |ip: &IpAddr| in_family(ip) && (with_loopback || !ip.is_loopback());
+    let addresses = addresses.filter(|address| wanted(&address.ip));
+    addresses.map(|address| Net::around(address.ip, address.prefix_length.into())).collect()
 }

@@ -16,7 +16,7 @@ pub fn address(text: &str) -> Result<IpAddr> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Net {
     pub first: IpAddr,
-    prefix: u32,
+    pub prefix: u32,
 }
 
 impl Net {
@@ -66,6 +66,14 @@ impl Net {
 
     pub fn last(self) -> IpAddr {
         self.address_of(bits(self.first) | self.host_bits())
+    }
+
+    /// As a number, or as its digits if it has more than 63 bits.
+    pub fn size(self) -> Value {
+        match self.host_bits().checked_add(1) {
+            Some(size) => i64::try_from(size).map_or_else(|_| size.to_string().into(), Value::Int),
+            None => "340282366920938463463374607431768211456".into(),
+        }
     }
 
     fn host_bits(self) -> u128 {

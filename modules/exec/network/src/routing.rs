@@ -1,10 +1,11 @@
-//! The kernel's routes, from the tables that `netstat` reads.
+//! The kernel's routes.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
-use std::path::Path;
 
-use pinch_sdk::fs::read_if_exists;
 use pinch_sdk::prelude::*;
+
+use crate::net::Net;
+use crate::tables::{number, table, word_after};
 
 const FLAGS: [(u32, char); 5] = [(0x1, 'U'), (0x2, 'G'), (0x4, 'H'), (0x10, 'D'), (0x20, 'M')];
 const GATEWAY: u32 = 0x2;
@@ -35,17 +36,19 @@ pub fn default_route(family: Option<String>) -> Result<Vec<Map>> {
     Ok(routes)
 }
 
-/// A kernel without IPv6 has no table for it.
-fn table(path: &str, parse: fn(&[&str]) -> Option<Map>) -> Result<Vec<Map>> {
-    let text = read_if_exists(Path::new(path))?.unwrap_or_default();
-    Ok(text
-        .lines()
-        .filter_map(|line| parse(&line.split_whitespace().collect::<Vec<_>>()))
-        .collect())
-}
-
-fn number(hex: &str) -> Option<u32> {
-    u32::from_str_radix(hex, 16).ok()
+/// Returns the `gateway`, `interface` and `source` that packets to an address would take.
+#[function(example = "network.get_route 10.0.3.7")]
+pub fn get_route(sys: &Inspect, ip: String) -> Result<Map> {
+    Net::parse(&ip)?;
+    let route = sys.probe(Command::new("ip").args(["route", "get", &ip]))?.checked()?.stdout.text();
+    // A gateway of the other family reads `via inet6 ADDRESS`.
+    let words: Vec<_> = route.split_whitespace().filter(|word| *word != "inet6").collect();
+    Ok(map! {
+        "destination" => &ip,
+        "gateway" => word_after(&words, "via"),
+        "interface" => word_after(&words, "dev"),
+        "source" => word_after(&words, "src"),
+    })
 }
 
 fn ipv4_route(columns: &[&str]) -> Option<Map> {

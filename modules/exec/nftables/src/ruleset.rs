@@ -50,8 +50,8 @@ fn file(path: Option<PathBuf>) -> Result<PathBuf> {
 
 /// Writes the tables of every family to a file, and returns its text.
 ///
-/// Debian loads `/etc/nftables.conf` at boot, so name that file or include the saved one there.
-#[function(example = "nftables.save /etc/nftables.conf")]
+/// Debian loads `/etc/nftables.conf` at boot, so `include` the saved file there.
+#[function(example = "nftables.save")]
 pub fn save(
     sys: &Modify,
     /// By default `/etc/nftables`. In a folder, the file is `salt-all-in-one.nft`.

@@ -2,8 +2,8 @@
 
 use pinch_sdk::prelude::*;
 
-use crate::dig::ask;
 use crate::is_address;
+use crate::records::ask;
 
 /// Records can name each other in a circle.
 const MAX_RECORDS: usize = 100;
