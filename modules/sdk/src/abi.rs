@@ -2,6 +2,8 @@
 //!
 //! Bytes are only ever lent for the length of a call, so neither side frees the other's memory
 //! and no pointer into a module outlives its mapping.
+//!
+//! Version 1 is frozen. `docs/writing-modules.md` says which additions keep it.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;

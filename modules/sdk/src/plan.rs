@@ -126,7 +126,8 @@ impl Done {
         self
     }
 
-    pub(crate) fn into_result(self, name: Value) -> Map {
+    /// The map that Salt returns for a state.
+    pub fn into_result(self, name: Value) -> Map {
         let Self { result, comment, changes, extra } = self;
         let mut all =
             map! { "name" => name, "changes" => changes, "result" => result, "comment" => comment };

@@ -130,7 +130,8 @@ pub fn enter(entries: &[Invoke], invocation: Bytes, host: Exchange, mut reply: S
     reply.write(&encoded);
 }
 
-fn run(entries: &[Invoke], invocation: &[u8], host: &dyn Host) -> Result<Reply> {
+/// As [`enter`], but a panic goes on to the caller.
+pub fn run(entries: &[Invoke], invocation: &[u8], host: &dyn Host) -> Result<Reply> {
     let Invocation { entry, call, stack_floor } = msgpack::decode(invocation)?;
     let invoke = entries.get(entry).ok_or_else(|| Error::failed("the module has no such entry"))?;
     let sys = Modify::new(host, call.caller, stack_floor);

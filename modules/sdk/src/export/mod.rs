@@ -9,6 +9,13 @@ use std::sync::atomic::AtomicUsize;
 /// The loaded objects that use this copy of the SDK: one, except in a package's shared runtime.
 pub static USERS: AtomicUsize = AtomicUsize::new(0);
 
+/// What a test host needs of a module. `module!` names it `PINCH_MODULE`.
+#[derive(Clone, Copy)]
+pub struct Module {
+    pub manifest: &'static [u8],
+    pub entries: &'static [dispatch::Invoke],
+}
+
 /// Manifest text that is put together at compile time.
 pub enum Text {
     Piece(&'static str),
@@ -68,13 +75,19 @@ impl Text {
 /// Each table is `functions`, `states`, `grains`, `beacons` or `support`, then its aliases and its
 /// entries. The optional `needs` say which hosts the module applies to; a third form is
 /// `text("/file", "that it contains")`.
+///
+/// It defines the constant `PINCH_MODULE`, which unit tests hand to `pinch_sdk_testing::TestHost`.
 #[macro_export]
 macro_rules! module {
     (
         needs: [$($need:ident($($operand:literal),+)),* $(,)?],
         $($role:ident $($alias:literal)|+ : [$($entry:ty),* $(,)?]),+ $(,)?
     ) => {
-        const _: () = {
+        #[cfg(panic = "abort")]
+        compile_error!("with `panic = \"abort\"`, a panic in this module would end the agent");
+
+        #[allow(dead_code)]
+        const PINCH_MODULE: $crate::export::Module = {
             use $crate::export::Text::{self, Piece, Pieces};
             use $crate::export::dispatch::{self, Entry};
 
@@ -89,6 +102,8 @@ macro_rules! module {
                     $(<$entry as Entry<dispatch::table::$role>>::MANIFEST,)*
                 )+
             ]);
+            const ENTRIES: &[dispatch::Invoke] =
+                &[$($(<$entry as Entry<dispatch::table::$role>>::invoke,)*)+];
 
             #[used]
             #[unsafe(no_mangle)]
@@ -101,10 +116,10 @@ macro_rules! module {
                 host: $crate::abi::Exchange,
                 reply: $crate::abi::Sink,
             ) {
-                const ENTRIES: &[dispatch::Invoke] =
-                    &[$($(<$entry as Entry<dispatch::table::$role>>::invoke,)*)+];
                 dispatch::enter(ENTRIES, invocation, host, reply);
             }
+
+            $crate::export::Module { manifest: &PINCH_MANIFEST, entries: ENTRIES }
         };
 
         // A unit test is a program of its own, which is never unloaded.
