@@ -231,7 +231,7 @@ def test_a_bad_definition_or_key_changes_nothing(machine, oracle, repository):
         "file not found": {**clean, "key_url": "salt://nosuch.asc"},
         "is not one word": {**clean, "dist": "testing\ndeb file:/x y"},
         "is not valid": {"name": "docker"},
-        "does not support": {"ppa": "some/one"},
+        "cannot parse": {"ppa": "some/one"},
     }
     results = apply(oracle, {why: state("pkgrepo.managed", **case) for why, case in cases.items()})
     for why, result in results.items():

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from harness import Machine, Oracle
+from harness.oracle import Outcome
 
 Results = dict[str, dict[str, Any]]
 
@@ -62,6 +63,11 @@ class Twins:
         assert stock.value is not None, f"stock Salt failed: {stock.stderr}"
         assert pinch == stock, f"{function} {args} {kwargs}: {pinch} is not {stock}"
         return pinch.value
+
+    def each(self, function: str, /, *args: Any, **kwargs: Any) -> tuple[Outcome, Outcome]:
+        """Pinch's outcome and stock's, for answers that cannot be quite the same."""
+        ours = self.oracle.pinch(function, *args, **kwargs)
+        return ours, self._stock.stock(function, *args, **kwargs)
 
     def same_error(self, message: str, function: str, /, *args: Any) -> None:
         for outcome in self._stock.stock(function, *args), self.oracle.pinch(function, *args):

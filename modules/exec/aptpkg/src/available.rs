@@ -8,6 +8,7 @@ use pinch_sdk::prelude::*;
 use pinch_sdk::process::{Ending, Output};
 
 use crate::database::Record;
+use crate::definition::Words;
 use crate::listing::{Kind, Listing, unwrap_single};
 use crate::{apt, ignore, version};
 
@@ -184,9 +185,7 @@ pub fn versions(sys: &Inspect, names: &[String]) -> Result<BTreeMap<String, Vec<
     if names.is_empty() {
         return Err(Error::invalid("Name some packages: all of them would not fit a small device"));
     }
-    // It fails if no name is known, and that is an answer.
-    let output = ask_cache(sys, "show", names, None)?;
-    let records = if output.success() { output.checked()? } else { output }.stdout.text();
+    let records = records(sys, names)?;
     let mut found = BTreeMap::<_, Vec<_>>::new();
     for record in records.split_terminator("\n\n").map(Record) {
         let (name, version) = (record.field("Package"), record.field("Version"));
@@ -194,6 +193,50 @@ pub fn versions(sys: &Inspect, names: &[String]) -> Result<BTreeMap<String, Vec<
             found.entry(name.to_owned()).or_default().push(version.to_owned());
         }
     }
+    Ok(found)
+}
+
+fn records(sys: &Inspect, names: &[String]) -> Result<String> {
+    // It fails if no name is known, and that is an answer.
+    let output = ask_cache(sys, "show", names, None)?;
+    Ok(if output.success() { output.checked()? } else { output }.stdout.text())
+}
+
+/// Returns the first line of each field that apt has for packages, by name and version.
+#[function(example = "pkg.show 'vim*' filter=description,provides")]
+pub fn show(
+    sys: &Inspect,
+    #[arg(rest)] names: Vec<String>,
+    #[arg(name = "refresh", keyword, default = false)] refresh_first: bool,
+    /// The fields that are wanted: a list, or text with commas between.
+    #[arg(keyword)]
+    filter: Option<Words>,
+) -> Result<Map> {
+    if refresh_first {
+        refresh(sys, None)?;
+    }
+    let mut found = Map::new();
+    if names.is_empty() {
+        return Ok(found);
+    }
+    let wanted = filter.map(|words| words.0).unwrap_or_default();
+    let is_wanted = |key: &str| {
+        !key.starts_with([' ', '\t'])
+            && !["Package", "Version"].contains(&key)
+            && (wanted.is_empty() || wanted.iter().any(|word| word.eq_ignore_ascii_case(key)))
+    };
+    for record in records(sys, &names)?.split_terminator("\n\n").map(Record) {
+        let fields = record.0.lines().filter_map(|line| line.split_once(':'));
+        let fields: Map = fields
+            .filter(|(key, _)| is_wanted(key))
+            .map(|(key, text)| (key, text.trim()))
+            .collect();
+        let (name, version) = (record.field("Package"), record.field("Version"));
+        if !version.is_empty() {
+            found.merge_deep(map! { name => map! { version => fields } });
+        }
+    }
+    sys.set_retcode(found.is_empty().into());
     Ok(found)
 }
 

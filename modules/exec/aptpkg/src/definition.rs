@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use pinch_sdk::prelude::*;
 
+use crate::ppa::Ppa;
 use crate::sources::{MAIN_FILE, Source, SourceFile, Sources};
 
 /// A list, or text with commas between the items.
-pub struct Words(Vec<String>);
+pub struct Words(pub Vec<String>);
 
 impl FromValue for Words {
     fn from_value(value: Value) -> Result<Self> {
@@ -50,6 +51,9 @@ pub struct Settings {
     uris: Option<Words>,
     #[arg(keyword)]
     suites: Option<Words>,
+    /// `user:password` for a private PPA.
+    #[arg(keyword)]
+    pub ppa_auth: Option<String>,
 }
 
 pub struct Definition {
@@ -57,19 +61,28 @@ pub struct Definition {
     named: Source,
     /// With the settings laid over it.
     pub wanted: Source,
-    settings: Settings,
+    pub ppa: Option<Ppa>,
+    pub settings: Settings,
 }
 
 impl Definition {
-    pub fn new(repo: &str, settings: Settings) -> Result<Self> {
-        if repo.starts_with("ppa:") {
-            bail!("Pinch does not support PPAs: give the 'deb' line and the key of {repo}");
-        }
-        let named = Source::parse_line(repo).ok_or_else(|| {
-            Error::invalid(format!(
-                "Name {repo} is not valid. This must be the complete repo entry as seen in the sources file"
-            ))
-        })?;
+    pub fn new(sys: &Inspect, repo: &str, mut settings: Settings) -> Result<Self> {
+        let ppa = Ppa::parse(sys, repo)?;
+        let named = match &ppa {
+            Some(ppa) => {
+                let sources = Sources::load(sys)?;
+                let source = ppa.source(&sources, settings.ppa_auth.as_deref());
+                if sources.find(&source).is_none() {
+                    settings.file.get_or_insert_with(|| ppa.file());
+                }
+                source
+            }
+            None => Source::parse_line(repo).ok_or_else(|| {
+                Error::invalid(format!(
+                    "Name {repo} is not valid. This must be the complete repo entry as seen in the sources file"
+                ))
+            })?,
+        };
         let mut wanted = named.clone();
         wanted.uris = settings.uri.clone().map_or(wanted.uris, |uri| vec![uri]);
         wanted.suites = settings.dist.clone().map_or(wanted.suites, |dist| vec![dist]);
@@ -98,7 +111,7 @@ impl Definition {
         match &settings.file {
             Some(file) if file.is_relative() => bail!("{} is not an absolute path", file.display()),
             None if settings.clean_file => bail!("clean_file needs a file"),
-            _ => Ok(Self { named, wanted, settings }),
+            _ => Ok(Self { named, wanted, ppa, settings }),
         }
     }
 

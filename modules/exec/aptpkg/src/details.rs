@@ -72,12 +72,7 @@ fn describe(package: &Package, record: &Record) -> Map {
         info.insert("install_date", clock::utc_time("%Y-%m-%dT%H:%M:%SZ", list.mtime()));
     }
     info.insert("description", format!("{}\n", record.field("Description")));
-    // Many images leave the documentation out.
-    let copyright = std::fs::read(format!("/usr/share/doc/{}/copyright", package.name));
-    let copyright = String::from_utf8_lossy(copyright.as_deref().unwrap_or_default());
-    let licenses: BTreeSet<_> =
-        copyright.lines().filter_map(|line| line.strip_prefix("License:")).map(str::trim).collect();
-    info.insert("license", Vec::from_iter(licenses).join(", "));
+    info.insert("license", pinch_packages::licenses(package.name));
     info.retain(|_, value| value.is_truthy());
     info
 }
@@ -90,23 +85,58 @@ pub fn file_list(
     #[arg(keywords)] others: Map,
 ) -> Result<Value> {
     ignore(sys, &others);
-    let database = Database::load(sys)?;
-    if let Some(complaint) = complain_of_unknown(&database, &packages) {
-        sys.set_retcode(1);
-        return Ok(format!("Error:  {complaint}").into());
-    }
     let mut files = BTreeSet::new();
+    let complaint =
+        each_list(sys, &packages, &mut |_, list| files.extend(list.lines().map(String::from)))?;
+    Ok(complaint
+        .unwrap_or_else(|| map! { "errors" => list![], "files" => Value::from_iter(files) }.into()))
+}
+
+/// Lists the files of installed packages, or of all of them, by package.
+#[function(example = "pkg.file_dict bash dash")]
+pub fn file_dict(
+    sys: &Inspect,
+    #[arg(rest)] packages: Vec<String>,
+    #[arg(keywords)] others: Map,
+) -> Result<Value> {
+    ignore(sys, &others);
+    let mut files = Map::new();
+    let complaint = each_list(sys, &packages, &mut |name, list| {
+        files.insert(name, Value::from_iter(list.lines()));
+    })?;
+    Ok(complaint.unwrap_or_else(|| map! { "errors" => list![], "packages" => files }.into()))
+}
+
+/// Visits the name and the list of files of each package, or else returns a complaint.
+fn each_list(
+    sys: &Inspect,
+    patterns: &[String],
+    visit: &mut dyn FnMut(String, &str),
+) -> Result<Option<Value>> {
+    let database = Database::load(sys)?;
+    if let Some(complaint) = complain_of_unknown(&database, patterns) {
+        sys.set_retcode(1);
+        return Ok(Some(format!("Error:  {complaint}").into()));
+    }
     for package in database.packages() {
-        if package.state == "installed" && is_chosen(&package, &packages) {
+        if package.state == "installed" && is_chosen(&package, patterns) {
             let path = list_of_files(&package);
             let list = if_found(std::fs::read(&path))
                 .with_context(|| format!("cannot read {}", path.display()))?;
-            files.extend(
-                String::from_utf8_lossy(&list.unwrap_or_default()).lines().map(String::from),
-            );
+            let name = package.dpkg_name(&database.native);
+            visit(name, &String::from_utf8_lossy(&list.unwrap_or_default()));
         }
     }
-    Ok(map! { "errors" => list![], "files" => Value::from_iter(files) }.into())
+    Ok(None)
+}
+
+/// As `pkg.owner` for one path, and `False` if that is relative or does not exist.
+#[function(example = "pkg.which /usr/bin/ssh")]
+pub fn which(sys: &Inspect, path: String) -> Result<Value> {
+    if !path.starts_with('/') || !std::path::Path::new(&path).exists() {
+        return Ok(false.into());
+    }
+    owner(sys, vec![path], Map::new())
 }
 
 /// Returns the package that owns a path, or ''. For several paths, returns a mapping.

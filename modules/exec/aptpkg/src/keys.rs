@@ -10,6 +10,7 @@ use base64ct::{Base64, Encoding};
 use pinch_sdk::fs::{TEMPORARY_PREFIX, if_found, which};
 use pinch_sdk::prelude::*;
 
+use crate::ppa::Ppa;
 use crate::{details, ignore};
 
 const KEYRINGS: &str = "/etc/apt/keyrings";
@@ -60,6 +61,18 @@ impl Key {
         self.aptkey && which("apt-key").is_some()
     }
 
+    pub fn default_to_keyserver(&mut self, server: &str) {
+        self.keyserver.get_or_insert_with(|| server.into());
+    }
+
+    /// `find` is called only if no key was given.
+    pub fn default_to_id(&mut self, find: impl FnOnce() -> Result<Value>) -> Result<()> {
+        if self.keyid.is_none() && self.key_url.is_none() && self.key_text.is_none() {
+            self.keyid = Some(find()?.parse()?);
+        }
+        Ok(())
+    }
+
     /// Installs the key, if there is one. `keyring` is where it goes without apt-key.
     pub fn install(&self, sys: &Modify, keyring: Option<&Path>) -> Result<()> {
         let url_name =
@@ -86,7 +99,7 @@ impl Key {
                 return Ok(());
             }
             let kept = if self.uses_apt_key() { Vec::new() } else { dearmor(&present)? };
-            [kept, gpg.receive(server, &missing)?].concat()
+            [kept, gpg.receive(sys, server, &missing)?].concat()
         } else if let Some(url) = &self.key_url {
             let file = details::fetch(sys, url, &self.saltenv, true)?;
             let content = file.map(|file| read(Path::new(&file))).transpose()?.flatten();
@@ -116,7 +129,13 @@ fn apt_keys(sys: &Inspect) -> Result<Vec<u8>> {
     Ok(sys.probe(Command::new("apt-key").arg("exportall"))?.checked()?.stdout.bytes)
 }
 
-fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+pub fn keyrings(folder: &Path) -> Result<impl Iterator<Item = PathBuf>> {
+    let entries =
+        fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    Ok(entries.flatten().map(|entry| entry.path()).filter(|path| path.is_file()))
+}
+
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     if path.metadata().is_ok_and(|file| file.len() > KEY_LIMIT) {
         bail!("{} has over {KEY_LIMIT} bytes, too many for a key", path.display());
     }
@@ -170,13 +189,13 @@ fn armor(packets: &[u8]) -> String {
 }
 
 /// gpg with a throwaway home, so that root's own keys and settings play no part.
-struct Gpg<'a> {
-    sys: &'a Modify<'a>,
+pub struct Gpg<'a> {
+    sys: &'a Inspect<'a>,
     home: PathBuf,
 }
 
 impl<'a> Gpg<'a> {
-    fn new(sys: &'a Modify<'a>) -> Result<Self> {
+    pub fn new(sys: &'a Inspect<'a>) -> Result<Self> {
         let random = RandomState::new().hash_one(std::process::id());
         let home = std::env::temp_dir().join(format!("{TEMPORARY_PREFIX}{random:016x}"));
         sys.will_stage(&home);
@@ -189,24 +208,28 @@ impl<'a> Gpg<'a> {
         Command::new("gpg").arg("--homedir").arg(&self.home).arg("--batch")
     }
 
+    pub fn listing(&self, keyring: &[u8]) -> Result<String> {
+        let command = self.command().args(["--with-colons", "--show-keys"]).stdin(keyring);
+        Ok(self.sys.probe(command)?.stdout.text())
+    }
+
     /// For each key, its fingerprint and those of its subkeys. What is no keyring has none.
     fn fingerprints(&self, keyring: &[u8]) -> Result<Vec<Vec<String>>> {
-        let command = self.command().args(["--with-colons", "--show-keys"]).stdin(keyring);
-        let listing = format!("\n{}", self.sys.probe(command)?.stdout.text());
+        let listing = format!("\n{}", self.listing(keyring)?);
         let fingerprint =
             |line: &str| Some(line.strip_prefix("fpr:")?.trim_matches(':').to_owned());
         let keys = listing.split("\npub:").skip(1);
         Ok(keys.map(|key| key.lines().filter_map(fingerprint).collect()).collect())
     }
 
-    fn receive(&self, server: &str, ids: &[&KeyId]) -> Result<Vec<u8>> {
+    fn receive(&self, sys: &Modify, server: &str, ids: &[&KeyId]) -> Result<Vec<u8>> {
         // In a file, since any user can read a program's arguments.
-        let settings = proxy(self.sys, server)?.map(|url| format!("http-proxy {url}\n"));
-        self.sys.replace_file(self.home.join("dirmngr.conf"), settings.unwrap_or_default())?;
+        let settings = proxy(sys, server)?.map(|url| format!("http-proxy {url}\n"));
+        sys.replace_file(self.home.join("dirmngr.conf"), settings.unwrap_or_default())?;
         let command = self.command().args(["--keyserver", server, "--recv-keys"]);
         let command = command.args(ids.iter().map(|id| &id.0)).timeout(KEYSERVER_TIMEOUT);
-        self.sys.run(command)?.checked().map(drop).context("Error: key retrieval failed")?;
-        let keys = self.sys.run(self.command().arg("--export"))?.checked()?.stdout.bytes;
+        sys.run(command)?.checked().map(drop).context("Error: key retrieval failed")?;
+        let keys = sys.run(self.command().arg("--export"))?.checked()?.stdout.bytes;
         // gpg succeeds even if it passed over a key, such as one without a user id.
         let received = self.fingerprints(&keys)?.concat();
         match ids.iter().find(|id| !id.is_among(&received)) {
@@ -221,9 +244,9 @@ impl<'a> Gpg<'a> {
 impl Drop for Gpg<'_> {
     fn drop(&mut self) {
         // Should this fail, gpg's helpers end by themselves once their home is gone.
-        let _ = self
-            .sys
-            .run(Command::new("gpgconf").arg("--homedir").arg(&self.home).args(["--kill", "all"]));
+        let _ = self.sys.probe(
+            Command::new("gpgconf").arg("--homedir").arg(&self.home).args(["--kill", "all"]),
+        );
         let _ = fs::remove_dir_all(&self.home);
     }
 }
@@ -271,24 +294,33 @@ pub fn add_repo_key(
 #[function(example = "pkg.del_repo_key keyid=0123456789ABCDEF")]
 pub fn del_repo_key(
     sys: &Modify,
-    _name: Option<String>,
+    /// The PPA that `keyid_ppa` means.
+    name: Option<String>,
     #[arg(default = true)] aptkey: bool,
     #[arg(default = "/etc/apt/keyrings")] keydir: PathBuf,
     #[arg(keyword)] keyid: Option<Value>,
-    #[arg(keyword)] _keyid_ppa: Unsupported,
+    /// Asks Launchpad for the id.
+    #[arg(keyword, default = false)]
+    keyid_ppa: bool,
     #[arg(keywords)] others: Map,
 ) -> Result<Value> {
     ignore(sys, &others);
-    let given =
-        keyid.ok_or_else(|| Error::invalid("keyid or keyid_ppa and PPA name must be passed"))?;
+    let given = match (keyid_ppa, keyid) {
+        (true, _) => match Ppa::parse(sys, &name.unwrap_or_default())? {
+            Some(ppa) => ppa.fingerprint(sys)?,
+            None => return Err(Error::invalid("keyid_ppa requires that a PPA be passed")),
+        },
+        (false, Some(keyid)) => keyid,
+        (false, None) => {
+            return Err(Error::invalid("keyid or keyid_ppa and PPA name must be passed"));
+        }
+    };
     let id: KeyId = given.clone().parse()?;
     if aptkey && which("apt-key").is_some() {
         return sys.run(Command::new("apt-key").args(["del", &id.0]))?.checked().map(|_| given);
     }
     let gpg = Gpg::new(sys)?;
-    let entries =
-        fs::read_dir(&keydir).with_context(|| format!("cannot read {}", keydir.display()))?;
-    for path in entries.flatten().map(|entry| entry.path()).filter(|path| path.is_file()) {
+    for path in keyrings(&keydir)? {
         let keys = gpg.fingerprints(&read(&path)?.unwrap_or_default())?;
         if id.is_among(&keys.concat()) {
             if keys.len() > 1 {

@@ -133,6 +133,13 @@ pub fn normalize_name(sys: &Inspect, name: String) -> Result<String> {
     Ok(Database::load(sys)?.normalize(&name).into())
 }
 
+/// Splits a name into `name` and `arch`.
+#[function(example = "pkg.parse_arch zsh:arm64")]
+pub fn parse_arch(name: String) -> Map {
+    let (bare, arch) = name.rsplit_once(':').unzip();
+    map! { "name" => bare.unwrap_or(&name), "arch" => arch }
+}
+
 /// Returns the installed packages that provide each virtual one.
 #[function(example = "pkg.list_provides")]
 pub fn list_provides(sys: &Inspect) -> Result<Map> {

@@ -7,6 +7,7 @@ use pinch_sdk::prelude::*;
 
 use crate::definition::{Definition, Settings};
 use crate::keys::Key;
+use crate::ppa::{self, Ppa};
 use crate::sources::{FOLDER, Source, SourceFile, Sources, same_set};
 use crate::{available, ignore};
 
@@ -75,7 +76,7 @@ pub fn get_repo(
     if Source::parse_line(&repo).is_none() && !repo.starts_with("ppa:") {
         return Ok(Map::new());
     }
-    let (definition, sources) = (Definition::new(&repo, settings)?, Sources::load(sys)?);
+    let (definition, sources) = (Definition::new(sys, &repo, settings)?, Sources::load(sys)?);
     Ok(definition.identity(&sources).and_then(|part| look_up(&sources, part)).unwrap_or_default())
 }
 
@@ -87,7 +88,7 @@ pub fn expand_repo_def(
     repo: String,
     #[arg(group)] settings: Settings,
 ) -> Result<Map> {
-    let (definition, mut sources) = (Definition::new(&repo, settings)?, Sources::load(sys)?);
+    let (definition, mut sources) = (Definition::new(sys, &repo, settings)?, Sources::load(sys)?);
     let differs = !definition.is_met(&mut sources)?;
     definition.apply(&mut sources)?;
     let mut entry = look_up(&sources, &definition.wanted).unwrap_or_default();
@@ -96,13 +97,16 @@ pub fn expand_repo_def(
 }
 
 /// Adds or changes a repository, and its key. Returns the entry.
+///
+/// On Ubuntu `repo` may be `ppa:OWNER/NAME`. Unless a key is given, Launchpad is asked for its id,
+/// and `keyserver.ubuntu.com` for the key.
 #[function(
     example = "pkg.mod_repo 'deb http://deb.debian.org/debian bookworm main' comps=main,contrib"
 )]
 pub fn mod_repo(
     sys: &Modify,
     repo: String,
-    #[arg(group)] key: Key,
+    #[arg(group)] mut key: Key,
     #[arg(group)] settings: Settings,
     #[arg(keyword, default = true)] refresh: bool,
     /// An older name for `refresh`.
@@ -112,7 +116,19 @@ pub fn mod_repo(
     #[arg(keywords)] others: Map,
 ) -> Result<Map> {
     ignore(sys, &others);
-    let definition = Definition::new(&repo, settings)?;
+    let mut definition = Definition::new(sys, &repo, settings)?;
+    if let Some(ppa) = &definition.ppa {
+        key.default_to_keyserver(ppa::KEYSERVER);
+        if definition.identity(&Sources::load(sys)?).is_none() {
+            key.default_to_id(|| match definition.settings.ppa_auth {
+                Some(_) => bail!("Private PPAs require a keyid to be specified"),
+                None => ppa.fingerprint(sys),
+            })?;
+            if !key.uses_apt_key() && definition.wanted.option("signed-by").is_none() {
+                definition.wanted.set_option("signed-by", &ppa.keyring());
+            }
+        }
+    }
     let signed_by = definition.wanted.option("signed-by");
     let is_vouched_for = signed_by.is_some() || definition.wanted.option("trusted") == Some("yes");
     if !key.uses_apt_key() && !is_vouched_for && definition.identity(&Sources::load(sys)?).is_none()
@@ -145,12 +161,22 @@ pub fn del_repo(
     sys: &Modify,
     repo: String,
     #[arg(keyword, default = true)] refresh: bool,
+    /// `user:password` for a private PPA.
+    #[arg(keyword)]
+    ppa_auth: Option<String>,
     #[arg(keywords)] others: Map,
 ) -> Result<String> {
     ignore(sys, &others);
     let turn = lock(Path::new(APT_FOLDER))?;
-    let (unwanted, mut report) = (Source::parse_line(&repo), String::new());
-    for mut file in Sources::load(sys)?.0 {
+    let (sources, mut report) = (Sources::load(sys)?, String::new());
+    let unwanted = match Ppa::parse(sys, &repo)? {
+        Some(ppa) => {
+            let binaries = ppa.source(&sources, ppa_auth.as_deref());
+            vec![Source { types: vec!["deb-src".into()], ..binaries.clone() }, binaries]
+        }
+        None => Vec::from_iter(Source::parse_line(&repo)),
+    };
+    for mut file in sources.0 {
         unwanted.iter().for_each(|unwanted| take_out(&mut file, unwanted));
         if !file.is_changed() {
             continue;

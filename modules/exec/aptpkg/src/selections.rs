@@ -7,7 +7,7 @@ use pinch_sdk::fs::if_found;
 use pinch_sdk::prelude::*;
 
 use crate::database::Database;
-use crate::{apt, ignore};
+use crate::{apt, details, ignore};
 
 const APT_CACHE: &str = "/var/cache/apt/pkgcache.bin";
 
@@ -36,25 +36,72 @@ pub fn get_selections(
 #[function(example = "pkg.set_selections selection='{hold: [bash]}'")]
 pub fn set_selections(
     sys: &Modify,
-    _path: Unsupported,
+    /// The URL or path of what `dpkg --get-selections` prints, in place of `selection`.
+    path: Option<String>,
+    /// Lists of names by their selection.
     selection: Option<Map>,
-    _clear: Unsupported,
+    /// First selects every package that is not essential for removal.
+    #[arg(default = false)]
+    clear: bool,
+    #[arg(default = "base")] saltenv: String,
 ) -> Result<Map> {
-    let mut changes = Map::new();
-    for (state, names) in selection.unwrap_or_default() {
-        let state: String = state.parse()?;
+    let wanted = match (path, selection) {
+        (Some(_), Some(_)) => {
+            return Err(Error::invalid("Give 'path' or 'selection', and not both"));
+        }
+        (Some(url), None) => from_file(sys, &url, &saltenv)?,
+        (None, selection) => from_lists(selection.unwrap_or_default())?,
+    };
+    for (name, state) in &wanted {
+        apt::check_name(name)?;
         if !["install", "hold", "deinstall", "purge"].contains(&state.as_str()) {
             return Err(Error::invalid(format!("Invalid state(s): {state}")));
+        } else if clear && state != "hold" && current(sys, name)?.is_none() {
+            // Found later, it would leave the rest selected for removal.
+            bail!("dpkg does not know the package {name}");
         }
-        for name in names.parse::<Vec<String>>()? {
-            let old = current(sys, &name)?;
-            if old.as_ref() != Some(&state) {
-                select(sys, &name, &state)?;
-                changes.insert(name, map! { "old" => old, "new" => &state });
-            }
+    }
+    if clear && !wanted.is_empty() {
+        change(sys, Command::new("dpkg").arg("--clear-selections"))?;
+    }
+    let mut changes = Map::new();
+    for (name, state) in wanted {
+        let old = current(sys, &name)?;
+        if old.as_ref() != Some(&state) {
+            select(sys, &name, &state)?;
+            changes.insert(name, map! { "old" => old, "new" => state });
         }
     }
     Ok(changes)
+}
+
+/// Each name with its selection.
+type Wanted = Vec<(String, String)>;
+
+fn from_lists(selection: Map) -> Result<Wanted> {
+    let mut wanted = Wanted::new();
+    for (state, names) in selection {
+        wanted.extend(
+            names.parse::<Vec<String>>()?.into_iter().map(|name| (name, state.to_string())),
+        );
+    }
+    Ok(wanted)
+}
+
+fn from_file(sys: &Inspect, url: &str, saltenv: &str) -> Result<Wanted> {
+    let Some(file) = details::fetch(sys, url, saltenv, true)? else {
+        bail!("Unable to cache {url}")
+    };
+    let mut wanted = Wanted::new();
+    for (index, line) in sys.read_text(file)?.lines().enumerate() {
+        match Vec::from_iter(line.split_whitespace())[..] {
+            [] => {}
+            [first, ..] if first.starts_with('#') => {}
+            [name, state] => wanted.push((name.into(), state.into())),
+            _ => bail!("{url}:{}: expected a package and its selection", index + 1),
+        }
+    }
+    Ok(wanted)
 }
 
 /// The selection of the package that a name stands for, and dpkg's own name for it.
@@ -82,6 +129,10 @@ pub fn select(sys: &Modify, name: &str, state: &str) -> Result<()> {
         None if state == "hold" => Command::new("apt-mark").args(["hold", "--", name]),
         None => bail!("dpkg does not know the package {name}"),
     };
+    change(sys, command)
+}
+
+fn change(sys: &Modify, command: Command) -> Result<()> {
     Database::forget(sys)?;
     apt::outwait_locks(sys, || sys.run(command.clone()))?.checked().map(drop)?;
     // apt trusts its cache while the status file has the same size and second, which a hold and a

@@ -6,19 +6,28 @@ use pinch_sdk::prelude::*;
 use pinch_sdk::users::User;
 use pinch_sdk::{ErrorKind, fs};
 
+use crate::chroot::Chroot;
 use crate::options::Options;
 use crate::report::{self, Outcome};
 use crate::{environment, policy, template};
 
-pub fn execute(sys: &Modify, mut options: Options) -> Result<Outcome> {
+pub fn execute(sys: &Modify, options: Options) -> Result<Outcome> {
+    execute_in(sys, options, None)
+}
+
+pub fn execute_in(sys: &Modify, mut options: Options, chroot: Option<&Chroot>) -> Result<Outcome> {
     template::render_command(sys, &mut options)?;
     policy::permit(sys, &options.cmd)?;
-    let ignored = options.ignored();
+    let mut ignored = options.ignored();
+    ignored.extend(options.cwd.take_if(|_| chroot.is_some()).map(|_| "cwd".into()));
     if !ignored.is_empty() {
         sys.warn(format!("cmd: these arguments have no effect: {}", ignored.join(", ")));
     }
-    let through_shell = uses_shell(sys, &options)?;
-    let command = prepare(sys, &options, through_shell)?;
+    let through_shell = chroot.is_some() || uses_shell(sys, &options)?;
+    let command = match chroot {
+        Some(chroot) => prepare_in_root(sys, &mut options, chroot)?,
+        None => prepare(sys, &options, through_shell)?,
+    };
 
     let shown = options.cmd.shown(through_shell);
     let explain = |error: Error| match error.kind {
@@ -47,17 +56,39 @@ pub fn uses_shell(sys: &Inspect, options: &Options) -> Result<bool> {
 fn prepare(sys: &Inspect, options: &Options, through_shell: bool) -> Result<Command> {
     let shell = shell(options)?;
     let user = user(sys, options)?;
-    let cwd = folder(sys, options, user.as_ref())?;
-    let mut command = if through_shell {
+    let command = if through_shell {
         Command::new(&shell).arg("-c").args(options.cmd.script())
     } else {
         let mut words = options.cmd.words()?.into_iter();
         Command::new(words.next().unwrap_or_default()).args(words)
     };
+    surround(sys, command, options, user, &shell)
+}
+
+/// The user is taken on inside the root, which only the agent's own may enter.
+fn prepare_in_root(sys: &Inspect, options: &mut Options, chroot: &Chroot) -> Result<Command> {
+    let of_state = sys.child_defaults()?.runas;
+    let agent = of_state.as_ref().map(|_| User::current()).transpose()?.flatten();
+    let (user, group) = (given(&options.runas).or(of_state), given(&options.group.take()));
+    let mut command = chroot.command(&options.cmd.joined(), user, group)?;
+    if let Some(agent) = agent {
+        command = command.user(agent.name);
+    }
+    surround(sys, command, options, None, "/bin/sh")
+}
+
+fn surround(
+    sys: &Inspect,
+    mut command: Command,
+    options: &Options,
+    user: Option<User>,
+    shell: &str,
+) -> Result<Command> {
+    let cwd = folder(sys, options, user.as_ref())?;
     report::announce(sys, options, user.as_ref(), &cwd);
 
     command = command.cwd(cwd).keep_locale();
-    command = command.envs(environment::compose(sys, options, user.as_ref(), &shell)?);
+    command = command.envs(environment::compose(sys, options, user.as_ref(), shell)?);
     if options.clean_env {
         command = command.clean_env();
     }

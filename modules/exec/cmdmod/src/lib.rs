@@ -1,6 +1,7 @@
 //! Runs the operator's commands.
 #![forbid(unsafe_code)]
 
+mod chroot;
 mod environment;
 mod execute;
 mod line;
@@ -8,16 +9,18 @@ mod options;
 mod policy;
 mod report;
 mod scripts;
+mod shells;
 mod stateful;
 mod states;
 mod template;
 
 use std::path::PathBuf;
 
-use execute::execute;
+use chroot::Chroot;
+use execute::{execute, execute_in};
 use options::{
-    BackgroundOrder, Options, RetcodeOrder, RunAllOrder, ScriptOrder, ScriptRetcodeOrder,
-    ShellOrder, StreamOrder,
+    BackgroundOrder, ChrootOrder, Options, RetcodeOrder, RunAllOrder, ScriptOrder,
+    ScriptRetcodeOrder, ShellOrder, StreamOrder,
 };
 use pinch_sdk::fs;
 use pinch_sdk::prelude::*;
@@ -26,7 +29,8 @@ use scripts::Script;
 pinch_sdk::module! {
     functions "cmd": [
         run, shell, run_all, run_stdout, run_stderr, retcode, run_bg, script, script_retcode, which,
-        which_bin, has_exec,
+        which_bin, has_exec, exec_code, exec_code_all, run_chroot, shells::shells,
+        shells::shell_info, shells::tty,
     ],
     states "cmd": [
         states::run, states::script, states::wait, states::watch, states::wait_script,
@@ -96,6 +100,52 @@ fn script(sys: &Modify, #[arg(group)] given: ScriptOrder) -> Result<Map> {
 fn script_retcode(sys: &Modify, #[arg(group)] given: ScriptRetcodeOrder) -> Result<Value> {
     let keywords = given.into_keywords(map! { "template" => "jinja" });
     Ok(Script::bind("script_retcode", keywords)?.run(sys)?.remove("retcode").unwrap_or_default())
+}
+
+/// Runs a command in another root, and returns what `cmd.run_all` does.
+///
+/// The root gets `/dev`, `/proc` and `/sys`, and each folder of `binds` at the same path. Only the
+/// command sees those mounts, and what it leaves running ends with it. `runas` and `group` are
+/// names in that root. The exit code is 125 if the root could not be entered.
+#[function(example = "cmd.run_chroot /mnt/image 'apt-get update'")]
+fn run_chroot(sys: &Modify, #[arg(group)] given: ChrootOrder) -> Result<Map> {
+    run_in_root(sys, given.into_keywords(map! { "output_loglevel" => "quiet" }))
+}
+
+fn run_in_root(sys: &Modify, mut keywords: Map) -> Result<Map> {
+    let chroot = Chroot::take(&mut keywords)?;
+    keywords.get_or_insert("redirect_stderr", false);
+    Ok(execute_in(sys, Options::from_keywords("run_chroot", keywords)?, Some(&chroot))?.into())
+}
+
+#[derive(ArgumentGroup)]
+struct Code {
+    /// The interpreter, which gets the path of a private file with the code.
+    lang: String,
+    code: String,
+    cwd: Option<PathBuf>,
+    /// One argument for the code, or a list.
+    args: Option<OneOrMany<String>>,
+    /// As for `cmd.run_all`.
+    #[arg(keywords)]
+    kwargs: Map,
+}
+
+/// Runs code in an interpreter, and returns what `cmd.run_all` does.
+#[function(example = "cmd.exec_code_all python3 'print(6 * 7)'")]
+fn exec_code_all(sys: &Modify, #[arg(group)] given: Code) -> Result<Map> {
+    let mut keywords = apart();
+    keywords.extend(given.kwargs);
+    keywords
+        .extend(map! { "cmd" => list![given.lang], "cwd" => given.cwd, "python_shell" => false });
+    let options = Options::from_keywords("exec_code_all", keywords)?;
+    scripts::run_code(sys, options, &given.code, given.args.map(|args| args.0).unwrap_or_default())
+}
+
+/// Runs code as `cmd.exec_code_all` does, and returns its standard output.
+#[function(example = "cmd.exec_code perl 'print 6 * 7'")]
+fn exec_code(sys: &Modify, #[arg(group)] given: Code) -> Result<Option<Value>> {
+    Ok(exec_code_all(sys, given)?.remove("stdout"))
 }
 
 /// The default of the functions that tell the two outputs apart.

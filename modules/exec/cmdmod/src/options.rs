@@ -162,6 +162,11 @@ order! { BackgroundOrder:
     output_loglevel log_callback reset_system_locale ignore_retcode saltenv password prepend_path
     success_retcodes success_stdout success_stderr
 }
+order! { ChrootOrder(root):
+    cmd cwd stdin runas group shell python_shell binds env clean_env template rstrip umask
+    output_encoding output_loglevel log_callback hide_output timeout reset_system_locale
+    ignore_retcode saltenv use_vt bg success_retcodes success_stdout success_stderr
+}
 order! { ScriptOrder(source):
     args cwd stdin runas group shell python_shell env template umask output_encoding output_loglevel
     log_callback hide_output timeout reset_system_locale saltenv use_vt bg password success_retcodes
@@ -237,7 +242,7 @@ impl FromValue for Timeout {
 }
 
 /// A list, or text with commas between the items.
-pub struct CommaList<T>(Vec<T>);
+pub struct CommaList<T>(pub Vec<T>);
 
 impl<T: FromValue> FromValue for CommaList<T> {
     fn from_value(value: Value) -> Result<Self> {

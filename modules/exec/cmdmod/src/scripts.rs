@@ -64,9 +64,7 @@ impl Script {
         let mut content = self.content(sys, &original)?;
         let user = execute::user(sys, &self.options)?;
         let place = self.folder(sys, user.as_ref())?.join(self.name_of_copy());
-        sys.will_stage(&place);
-        let copy = PrivateCopy::new(&place, &mut content, user.as_ref())
-            .with_context(|| format!("cannot copy the script to {}", place.display()))?;
+        let copy = PrivateCopy::new(sys, &place, &mut content, user.as_ref())?;
 
         self.aim_at(sys, &place)?;
         let outlives_job = self.options.bg;
@@ -112,15 +110,14 @@ impl Script {
         if has_cwd && !(self.options.bg && user.is_some()) {
             return execute::folder(sys, &self.options, user);
         }
-        std::path::absolute(std::env::temp_dir()).or_else(|_| Ok("/tmp".into()))
+        Ok(temporary_folder())
     }
 
     /// It keeps the extension, which some interpreters go by.
     fn name_of_copy(&self) -> String {
-        let random = RandomState::new().hash_one(std::process::id());
         let extension = Path::new(self.path()).extension().and_then(|extension| extension.to_str());
         let extension = extension.map(|extension| format!(".{extension}")).unwrap_or_default();
-        format!("{TEMPORARY_PREFIX}{random:016x}{extension}")
+        private_name() + &extension
     }
 
     /// Makes the options those of a plain command that runs the copy.
@@ -143,11 +140,44 @@ impl Script {
     }
 }
 
+/// Runs the interpreter that is the command of `options` on a private file with `code`.
+pub fn run_code(sys: &Modify, mut options: Options, code: &str, args: Vec<String>) -> Result<Map> {
+    if options.bg {
+        return Err(Error::invalid("code cannot run with bg=True: its file would be gone"));
+    }
+    let place = temporary_folder().join(private_name());
+    let user = execute::user(sys, &options)?;
+    let _copy = PrivateCopy::new(sys, &place, &mut code.as_bytes(), user.as_ref())?;
+    let words = [options.cmd.joined(), place.to_string_lossy().into_owned()];
+    options.cmd = Line::Words(words.into_iter().chain(args).collect());
+    Ok(execute(sys, options)?.into())
+}
+
+fn temporary_folder() -> PathBuf {
+    std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| "/tmp".into())
+}
+
+fn private_name() -> String {
+    let random = RandomState::new().hash_one(std::process::id());
+    format!("{TEMPORARY_PREFIX}{random:016x}")
+}
+
 /// Removes its file when dropped.
 struct PrivateCopy<'a>(Option<&'a Path>);
 
 impl<'a> PrivateCopy<'a> {
-    fn new(path: &'a Path, content: &mut dyn Read, user: Option<&User>) -> io::Result<Self> {
+    fn new(
+        sys: &Inspect,
+        path: &'a Path,
+        content: &mut dyn Read,
+        user: Option<&User>,
+    ) -> Result<Self> {
+        sys.will_stage(path);
+        Self::write(path, content, user)
+            .with_context(|| format!("cannot copy the script to {}", path.display()))
+    }
+
+    fn write(path: &'a Path, content: &mut dyn Read, user: Option<&User>) -> io::Result<Self> {
         let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
         let copy = Self(Some(path));
         io::copy(content, &mut file)?;

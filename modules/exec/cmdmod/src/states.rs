@@ -19,8 +19,8 @@ pub struct Given {
     #[arg(default = false)]
     ignore_timeout: bool,
     runas: Option<String>,
-    /// Not supported.
-    _root: Unsupported,
+    /// Another root to run a command in, as `cmd.run_chroot` does.
+    root: Option<String>,
     #[arg(keywords)]
     kwargs: Map,
 }
@@ -78,6 +78,7 @@ fn plan(sys: &Inspect, kind: Kind, mut given: Given) -> Result<Plan> {
     let task = Task::new(sys, kind, given)?;
     Ok(Plan::with_forecast(task.forecast(), move |sys| {
         task.perform(|keywords| match kind {
+            Kind::Command if keywords.contains_key("root") => crate::run_in_root(sys, keywords),
             Kind::Command => Ok(execute(sys, Options::from_keywords("run", keywords)?)?.into()),
             Kind::Script => Script::bind("script", keywords)?.run(sys),
         })
@@ -98,7 +99,9 @@ struct Task {
 
 impl Task {
     fn new(sys: &Inspect, kind: Kind, given: Given) -> Result<Self> {
-        let Given { name, stateful, ignore_timeout, runas, kwargs: mut keywords, .. } = given;
+        let Given { name, stateful, ignore_timeout, runas, root, kwargs: mut keywords } = given;
+        let root = root.filter(|root| !root.is_empty());
+        let binds = root.as_ref().and_then(|_| keywords.remove("binds"));
         if !matches!(keywords.get("env"), None | Some(Value::Null | Value::List(_) | Value::Map(_)))
         {
             bail!("Invalidly-formatted 'env' parameter. See documentation.");
@@ -115,6 +118,7 @@ impl Task {
                 keywords.insert("cmd", &name);
                 Options::from_keywords("run", keywords.clone())?
             }
+            Kind::Script if root.is_some() => bail!("A script cannot run in another root"),
             Kind::Script => {
                 complete_script(&name, &mut keywords)?;
                 Script::bind("script", keywords.clone())?.options
@@ -122,6 +126,9 @@ impl Task {
         };
         // These are told of in the result, so they need not reach the log.
         ignored.extend(options.ignored().into_iter().inspect(|name| drop(keywords.remove(name))));
+        if let Some(root) = root {
+            keywords.extend(map! { "root" => root, "binds" => binds });
+        }
         let (stateful, saltenv) = (stateful.enabled, options.saltenv(sys)?);
         Ok(Self { kind, name, stateful, ignore_timeout, keywords, saltenv, ignored })
     }
@@ -137,7 +144,11 @@ impl Task {
 
     /// Runs `test_name`, which the user has promised changes nothing.
     fn rehearse(&self, sys: &Inspect) -> Result<Done> {
-        let function = if self.kind == Kind::Script { "cmd.script" } else { "cmd.run_all" };
+        let function = match self.kind {
+            Kind::Script => "cmd.script",
+            Kind::Command if self.keywords.contains_key("root") => "cmd.run_chroot",
+            Kind::Command => "cmd.run_all",
+        };
         let mut done = self.perform(|keywords| {
             sys.call_for_user(Caller::Module, function, keywords.into())?.value.parse()
         })?;

@@ -5,6 +5,7 @@ mod cache;
 mod client;
 mod get;
 mod list;
+mod push;
 mod receive;
 mod write;
 
@@ -20,6 +21,6 @@ pinch_sdk::module! {
         get_file, get_dir, get_url, get_file_str, get_template,
         cache_file, cache_files, cache_dir, cache_master, cache_dest, is_cached, list_minion,
         hash_file, stat_file, list_master, list_master_dirs, list_master_symlinks, list_states, envs,
-        recv, recv_chunked,
+        recv, recv_chunked, push::push, push::push_dir,
     ],
 }

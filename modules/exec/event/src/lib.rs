@@ -1,13 +1,14 @@
 //! Events for the master's bus, where reactors hear them.
 #![forbid(unsafe_code)]
 
+mod local;
 mod states;
 
 use pinch_sdk::message::Tree;
 use pinch_sdk::prelude::*;
 
 pinch_sdk::module! {
-    functions "event": [send, fire_master],
+    functions "event": [send, fire_master, local::fire],
     states "event": [states::send, states::fire_master, states::wait, states::mod_watch],
 }
 
@@ -42,7 +43,9 @@ fn send(
     keywords: Map,
 ) -> Result<bool> {
     let mut data = Map::new();
-    data.extend(chosen("environ", &contents.with_env, || environment(sys))?);
+    data.extend(chosen("environ", &contents.with_env, || {
+        sys.query("environ.items", list![])?.parse()
+    })?);
     data.extend(chosen("grains", &contents.with_grains, || sys.whole(Tree::Grains))?);
     data.extend(chosen("pillar", &contents.with_pillar, || sys.whole(Tree::Pillar))?);
     for name in ["saltenv", "pillarenv"].into_iter().filter(|_| with_env_opts) {
@@ -96,14 +99,6 @@ fn chosen(
     let mut tree = tree()?;
     tree.retain(|key, _| keys.is_none_or(|keys| keys.contains(key)));
     Ok(Some((name, tree)))
-}
-
-fn environment(sys: &Inspect) -> Result<Map> {
-    let text = |bytes: std::ffi::OsString| bytes.to_string_lossy().into_owned();
-    let mut all: Map = std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect();
-    all.extend(sys.child_defaults()?.env);
-    all.retain(|_, value| !value.is_null());
-    Ok(all)
 }
 
 /// Salt hands the job's own fields to a function that the operator calls, and reactors read them.

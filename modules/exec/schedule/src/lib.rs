@@ -8,6 +8,7 @@ mod outcome;
 mod show;
 mod states;
 mod steer;
+mod transfer;
 
 pinch_sdk::module! {
     functions "schedule": [
@@ -15,6 +16,7 @@ pinch_sdk::module! {
         definition::build_schedule_item, edit::add, edit::modify, edit::delete, edit::purge,
         edit::save, edit::reload, steer::enable, steer::disable, steer::enable_job,
         steer::disable_job, steer::run_job, steer::skip_job, steer::postpone_job,
+        transfer::copy, transfer::move_job,
     ],
     states "schedule": [states::present, states::absent, states::enabled, states::disabled],
 }

@@ -19,7 +19,7 @@ pinch_sdk::module! {
     functions "service": [
         start, stop, restart, reload, force_reload, status, available, missing, enable, disable,
         enabled, disabled, mask, unmask, masked, get_all, get_enabled, get_disabled, get_static,
-        get_running, show, execs, systemctl_reload, offline,
+        get_running, show, execs, systemctl_reload, offline, firstboot,
     ],
 }
 
@@ -70,4 +70,35 @@ fn systemctl_reload(sys: &Modify) -> Result<bool> {
 #[function(example = "service.offline")]
 fn offline() -> bool {
     !systemctl::booted()
+}
+
+#[derive(ArgumentGroup)]
+struct FirstBoot {
+    locale: Option<String>,
+    /// The locale of messages.
+    locale_message: Option<String>,
+    keymap: Option<String>,
+    timezone: Option<String>,
+    hostname: Option<String>,
+    machine_id: Option<String>,
+    /// Another root, such as an image that is being prepared.
+    root: Option<String>,
+}
+
+/// Has `systemd-firstboot` make those of these settings that the system does not have yet.
+#[function(example = "service.firstboot hostname=pump-7 root=/mnt/image")]
+fn firstboot(sys: &Modify, #[arg(group)] given: FirstBoot) -> Result<bool> {
+    let settings = [
+        ("locale", given.locale),
+        ("locale-messages", given.locale_message),
+        ("keymap", given.keymap),
+        ("timezone", given.timezone),
+        ("hostname", given.hostname),
+        ("machine-id", given.machine_id),
+        ("root", given.root),
+    ];
+    let options = settings.into_iter().filter_map(|(name, value)| {
+        value.filter(|value| !value.is_empty()).map(|value| format!("--{name}={value}"))
+    });
+    sys.run(Command::new("systemd-firstboot").args(options))?.checked().map(|_| true)
 }

@@ -76,6 +76,25 @@ pub fn differences(old: &Map, new: &Map) -> Map {
         .collect()
 }
 
+/// The licenses in a Debian package's copyright file, which many images leave out.
+pub fn licenses(package: &str) -> String {
+    let copyright = std::fs::read(format!("/usr/share/doc/{package}/copyright"));
+    let copyright = String::from_utf8_lossy(copyright.as_deref().unwrap_or_default());
+    let mut licenses = Vec::new();
+    for license in copyright.lines().filter_map(|line| line.strip_prefix("License:")) {
+        if let Err(place) = licenses.binary_search(&license.trim()) {
+            licenses.insert(place, license.trim());
+        }
+    }
+    licenses.join(", ")
+}
+
+/// Whether the system is one that Ubuntu's personal package archives are built for.
+pub fn has_ppas(sys: &Inspect) -> Result<bool> {
+    let os = sys.grain("os")?.unwrap_or_default();
+    Ok(matches!(os.as_str(), Some("Ubuntu" | "Mint" | "neon")))
+}
+
 /// The environment of the state that is running.
 pub fn saltenv(sys: &Inspect) -> Result<String> {
     let chosen = sys.option::<Option<String>>("__env__")?.or(sys.option("saltenv")?);

@@ -1,6 +1,7 @@
 //! The `pkg` states. They reach the package manager by name alone, so any provider can serve them.
 #![forbid(unsafe_code)]
 
+mod downloaded;
 mod holds;
 mod installed;
 mod provider;
@@ -14,7 +15,7 @@ use pinch_sdk::prelude::*;
 pinch_sdk::module! {
     states "pkg": [
         holds::held, holds::unheld, installed::installed, removed::purged, removed::removed,
-        upgraded::latest, upgraded::uptodate, mod_watch,
+        upgraded::latest, upgraded::uptodate, downloaded::downloaded, mod_watch,
     ],
 }
 
@@ -32,6 +33,7 @@ fn mod_watch(
     match sfun.as_str() {
         "installed" => installed::installed(sys, bind(binder)?, bind(binder)?),
         "latest" => upgraded::latest(sys, bind(binder)?, bind(binder)?),
+        "downloaded" => downloaded::downloaded(sys, bind(binder)?, bind(binder)?),
         "removed" => removed::removed(sys, bind(binder)?),
         "purged" => removed::purged(sys, bind(binder)?),
         _ => Ok(Plan::fail(format!("pkg.{sfun} does not work with the watch requisite"))),

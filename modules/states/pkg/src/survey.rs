@@ -149,16 +149,20 @@ impl Survey {
         self.targets.is_empty() && self.to_reinstall.is_empty() && self.to_unpurge.is_empty()
     }
 
-    /// A package as comments name it: `vim`, `vim=9.0` or `vim>=9`.
     pub fn label(&self, (name, version): (&str, Option<&str>)) -> String {
-        match version.filter(|_| !self.from_files) {
-            Some(version) if version.starts_with(['<', '>', '=']) => format!("{name}{version}"),
-            Some(version) => format!("{name}={version}"),
-            None => name.into(),
-        }
+        label((name, version.filter(|_| !self.from_files)))
     }
 
     pub fn labels(&self, packages: &Packages) -> String {
         packages.iter().map(|package| self.label(package)).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// A package as comments name it: `vim`, `vim=9.0` or `vim>=9`.
+pub fn label((name, version): (&str, Option<&str>)) -> String {
+    match version {
+        Some(version) if version.starts_with(['<', '>', '=']) => format!("{name}{version}"),
+        Some(version) => format!("{name}={version}"),
+        None => name.into(),
     }
 }

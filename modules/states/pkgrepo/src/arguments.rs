@@ -1,4 +1,4 @@
-//! The arguments of `pkgrepo.managed`, which the provider interprets.
+//! The arguments of the `pkgrepo` states, which the provider interprets.
 
 use pinch_sdk::prelude::*;
 
@@ -25,6 +25,8 @@ pub struct Entry {
     types: Option<Value>,
     uris: Option<Value>,
     suites: Option<Value>,
+    /// `user:password` for a private PPA.
+    ppa_auth: Option<Value>,
     _consolidate: Unsupported,
 }
 
@@ -47,6 +49,7 @@ impl Entry {
             "types" => self.types,
             "uris" => self.uris,
             "suites" => self.suites,
+            "ppa_auth" => self.ppa_auth,
         }))
     }
 }
@@ -79,6 +82,48 @@ impl Key {
             "keyid" => self.keyid,
             "keyserver" => self.keyserver,
         }))
+    }
+}
+
+#[derive(ArgumentGroup)]
+pub struct OldKey {
+    /// A key to remove with the repository.
+    keyid: Option<Value>,
+    /// Removes the key that Launchpad names for the PPA.
+    #[arg(default = false)]
+    keyid_ppa: bool,
+    /// Whether apt-key has that key, or a file in `keydir`.
+    #[arg(default = true)]
+    aptkey: bool,
+    keydir: Option<String>,
+}
+
+impl OldKey {
+    /// `None` if no key is to go.
+    pub fn into_keywords(self) -> Option<Map> {
+        let Self { keyid, keyid_ppa, aptkey, keydir } = self;
+        (keyid_ppa || keyid.is_some()).then(|| {
+            map! { "keyid" => keyid, "keyid_ppa" => keyid_ppa, "aptkey" => aptkey, "keydir" => keydir }
+        })
+    }
+}
+
+#[derive(ArgumentGroup)]
+pub struct OldPpa {
+    /// On Ubuntu, `OWNER/NAME` of a PPA, in place of `name`.
+    ppa: Option<String>,
+    /// `user:password` for a private PPA.
+    pub ppa_auth: Option<String>,
+}
+
+impl OldPpa {
+    /// As in Salt, a tree may name one for every system, and the others go by `name`.
+    pub fn name(&self, sys: &Inspect) -> Result<Option<String>> {
+        Ok(if self.ppa.is_some() && pinch_packages::has_ppas(sys)? {
+            self.ppa.clone()
+        } else {
+            None
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 
 mod arguments;
 
-use arguments::{Entry, ForRpm, Key};
+use arguments::{Entry, ForRpm, Key, OldKey, OldPpa};
 use pinch_sdk::prelude::*;
 
 pinch_sdk::module! { states "pkgrepo": [absent, managed] }
@@ -30,6 +30,10 @@ fn ask(sys: &Inspect, function: &str, name: &str, settings: &Map) -> Result<Map>
     sys.query(function, Args::new(list![name], settings.clone()))?.parse()
 }
 
+fn as_ppa(ppa: String) -> String {
+    if ppa.starts_with("ppa:") { ppa } else { format!("ppa:{ppa}") }
+}
+
 fn changes(name: &str, old: &Map, new: &Map) -> Map {
     if old.is_empty() {
         return map! { "repo" => name };
@@ -45,7 +49,8 @@ fn managed(
     sys: &Inspect,
     /// The repository's line, as in `sources.list`.
     name: String,
-    _ppa: Unsupported,
+    /// On Ubuntu, `OWNER/NAME` of a PPA, in place of `name`.
+    ppa: Option<String>,
     /// Whether to refresh the lists after a change. By default it does.
     refresh: Option<bool>,
     /// An older name for `refresh`.
@@ -56,11 +61,12 @@ fn managed(
 ) -> Result<Plan> {
     let (settings, key) = (entry.into_keywords()?, key.into_keywords()?);
     let failure = format!("Failed to configure repo '{name}'");
-    let wanted = ask(sys, "pkg.expand_repo_def", &name, &settings).context(&failure)?;
+    let repo = ppa.map_or_else(|| name.clone(), as_ppa);
+    let wanted = ask(sys, "pkg.expand_repo_def", &repo, &settings).context(&failure)?;
     if !wanted.get("differs").is_some_and(Value::is_truthy) {
         return Ok(Plan::keep(format!("Package repo '{name}' already configured")));
     }
-    let old = ask(sys, "pkg.get_repo", &name, &settings)?;
+    let old = ask(sys, "pkg.get_repo", &repo, &settings)?;
     let expected = changes(&name, &old, &wanted);
     let comment = format!("Package repo '{name}' would be configured. {CAVEAT}");
     let apply = move |sys: &Modify| {
@@ -68,10 +74,10 @@ fn managed(
         keywords.extend(key);
         keywords.insert("saltenv", pinch_packages::saltenv(sys)?);
         keywords.extend(refresh_db.or(refresh).map(|refresh| ("refresh", refresh)));
-        sys.call("pkg.mod_repo", Args::new(list![&name], keywords)).context(&failure)?;
-        let new = ask(sys, "pkg.get_repo", &name, &settings)?;
+        sys.call("pkg.mod_repo", Args::new(list![&repo], keywords)).context(&failure)?;
+        let new = ask(sys, "pkg.get_repo", &repo, &settings)?;
         Ok(Done::new(format!("Configured package repo '{name}'"))
-            .with_changes(changes(&name, &old, &new)))
+            .with_changes(changes(&repo, &old, &new)))
     };
     Ok(Plan::change(comment, apply).predicting(expected))
 }
@@ -82,31 +88,29 @@ fn absent(
     sys: &Inspect,
     /// The repository's line, as in `sources.list`.
     name: String,
-    /// A key to remove with it.
-    keyid: Option<Value>,
-    /// Whether apt-key has that key, or a file in `keydir`.
-    #[arg(default = true)]
-    aptkey: bool,
-    keydir: Option<String>,
+    #[arg(group)] key: OldKey,
     #[arg(default = true)] refresh: bool,
-    _ppa: Unsupported,
-    _keyid_ppa: Unsupported,
+    #[arg(group)] ppa: OldPpa,
     #[arg(group)] _for_rpm: ForRpm,
 ) -> Result<Plan> {
-    let none = Map::new();
-    let found = ask(sys, "pkg.get_repo", &name, &none)?;
+    let name = ppa.name(sys)?.map_or(name, as_ppa);
+    let mut settings: Map = ppa.ppa_auth.into_iter().map(|login| ("ppa_auth", login)).collect();
+    let found = ask(sys, "pkg.get_repo", &name, &settings)?;
     // An entry for other architectures is another repository.
     if found.is_empty()
-        || architectures(&found) != architectures(&ask(sys, "pkg.expand_repo_def", &name, &none)?)
+        || architectures(&found)
+            != architectures(&ask(sys, "pkg.expand_repo_def", &name, &settings)?)
     {
         return Ok(Plan::keep(format!("Package repo {name} is absent")));
     }
     Ok(Plan::change(format!("Package repo '{name}' will be removed. {CAVEAT}"), move |sys| {
-        sys.call("pkg.del_repo", Args::new(list![&name], map! { "refresh" => refresh }))?;
-        let (comment, changes) = (format!("Removed repo {name}"), map! { "repo" => name });
-        let Some(keyid) = keyid else { return Ok(Done::new(comment).with_changes(changes)) };
-        let keywords = map! { "keyid" => keyid, "aptkey" => aptkey, "keydir" => keydir };
-        let done = match sys.call("pkg.del_repo_key", keywords) {
+        settings.insert("refresh", refresh);
+        sys.call("pkg.del_repo", Args::new(list![&name], settings))?;
+        let (comment, changes) = (format!("Removed repo {name}"), map! { "repo" => &name });
+        let Some(keywords) = key.into_keywords() else {
+            return Ok(Done::new(comment).with_changes(changes));
+        };
+        let done = match sys.call("pkg.del_repo_key", Args::new(list![name], keywords)) {
             Ok(id) => {
                 Done::new(format!("{comment}, and keyid {id}")).with_changes(map! { "keyid" => id })
             }
