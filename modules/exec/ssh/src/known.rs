@@ -151,7 +151,7 @@ impl Editor<'_> {
         let command = Command::new("ssh-keygen").args(options).arg("-f").arg(&copy);
         let output = sys.run(command.merge_stderr())?;
         let (own_name, real_name) = (copy.to_string_lossy(), self.file.path.to_string_lossy());
-        let said = output.stdout.text().replace(&*own_name, &real_name).replace('\r', "");
+        let said = output.stdout.text().replace(&*own_name, &real_name);
         if !output.success() {
             bail!("ssh-keygen failed: {said}");
         }

@@ -155,8 +155,9 @@ impl Wanted {
         }
         let (entries, new) = match given {
             Some(given) => {
-                let new = list![given.describe()].into();
-                (vec![HostKey { hostname: label.clone(), ..given }], new)
+                let mut new = given.describe();
+                new.extend(self.port.filter(|port| *port != DEFAULT_PORT).map(|it| ("port", it)));
+                (vec![HostKey { hostname: label.clone(), ..given }], list![new].into())
             }
             None => {
                 let received = self.receive(sys, hostname)?;
