@@ -59,6 +59,8 @@ def twins(repository):
     with library_twins("true", SNAPSHOT, **options) as made:
         repository.attach(made.stock_machine)
         repository.attach(made.pinch_machine)
+        # apt-key takes seconds over all of Debian's keys.
+        made.sh("find /etc/apt/trusted.gpg.d -type f ! -name '*bookworm-automatic*' -delete")
         # apt caches no file of a `file:` source.
         made.sh("sed -i s/file:/copy:/ /etc/apt/sources.list; exec >/dev/null; apt-get update")
         made.sh("exec >/dev/null; apt-get install -y tuned libboth ant; apt-get clean")

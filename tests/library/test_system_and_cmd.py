@@ -80,6 +80,11 @@ def test_the_description(twins):
     twins.sh("mv /root/hostnamectl /usr/bin; rm /etc/machine-info")
 
 
+def test_the_name(twins):
+    assert twins.same("system.set_computer_name", "pump-7")
+    assert twins.same("system.get_computer_name") == "pump-7"
+
+
 def test_environ_functions(twins):
     assert twins.same("environ.get", "HOME") == "/root"
     assert twins.same("environ.item", ["HOME", "UNSET"], 1) == {"HOME": "/root", "UNSET": 1}

@@ -219,7 +219,7 @@ def test_a_script_in_the_background_lasts_until_it_ends(oracle, tmp_path):
 def test_what_is_not_honoured_is_reported(oracle):
     sls = """
 unknown: {cmd.run: [name: 'true', user: pi, use_vt: True]}
-chroot: {cmd.run: [name: 'true', root: /mnt]}
+chroot: {cmd.script: [name: salt://show.sh, root: /mnt]}
 unclear: {cmd.run: [name: echo changed=maybe, stateful: True]}
 """
     unknown, chroot, unclear = on_pinch(oracle, sls).values()
@@ -227,5 +227,7 @@ unclear: {cmd.run: [name: echo changed=maybe, stateful: True]}
         "use_vt",
         "user",
     ]
-    assert (chroot["result"], chroot["changes"]) == (False, {}) and "'root'" in chroot["comment"]
+    assert (chroot["result"], chroot["changes"]) == (False, {}) and "another root" in chroot[
+        "comment"
+    ]
     assert (unclear["result"], unclear["comment"]) == (False, "Failed parsing boolean value: maybe")
