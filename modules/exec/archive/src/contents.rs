@@ -122,7 +122,11 @@ impl Contents {
     pub fn check_names(&self) -> Result<()> {
         let mut leaves = Vec::new();
         for name in self.files.iter().chain(&self.links) {
-            leaves.push(steps(name)?.join(&b'/'));
+            let leaf = steps(name)?.join(&b'/');
+            if leaf.is_empty() {
+                bail!("The entry '{}' leads to the target itself, and is no folder", shown(name));
+            }
+            leaves.push(leaf);
         }
         leaves.sort_unstable();
         for name in self.all().chain(&self.originals) {

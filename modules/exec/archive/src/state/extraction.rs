@@ -213,7 +213,12 @@ impl Job {
             Some(path) => vec![path.clone()],
             None => {
                 let tops = [contents.top_dirs(), contents.top_files(), contents.top_links()];
-                tops.concat().iter().map(|name| self.place(name)).collect()
+                // The target itself, which `./` names, may be a link.
+                let real = |place: PathBuf| match place == Path::new(&self.target) {
+                    true => place.canonicalize().unwrap_or(place),
+                    false => place,
+                };
+                tops.concat().iter().map(|name| real(self.place(name))).collect()
             }
         }
     }

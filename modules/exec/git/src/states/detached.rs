@@ -161,7 +161,8 @@ impl Job {
                 log.say(format!("Remote {remote} was fetched, resulting in updated refs"));
             }
         }
-        let id = self.find_move(sys)?;
+        // As in Salt, this failure does not tell of the steps before it.
+        let id = self.find_move(sys).inspect_err(|_| log.steps.clear())?;
         if wanted.hard_reset {
             git.line(&["reset", "--hard", "HEAD"]).run(sys)?;
             log.say("Repository was reset to HEAD before checking out revision".into());
