@@ -79,6 +79,20 @@ def test_a_state_run_ends_and_returns_before_the_cut(device):
     assert [result["result"] for result in job.wait().value.values()] == [True] * 3
 
 
+def test_a_scheduled_job_returns_before_the_cut(device):
+    job = {"function": "system.reboot", "hours": 24, "run_on_start": True}
+    device.configure(schedule={"nightly": job})
+    since = device.master.events.mark()
+    device.start(wait=False)
+    assert await_orders(device) == ["shutdown -r now"]
+    # It may run before the master is reached, and then the outbox has it.
+    wait_for(lambda: not device.running, "the cut")
+    device.configure(schedule=...)
+    device.start()
+    returns = f"salt/job/*/ret/{device.id}"
+    assert device.master.events.wait(returns, since, lambda load: load["fun"] == "system.reboot")
+
+
 def test_with_the_master_away_the_outbox_has_the_return(device):
     job, ports = reboot_then_hold(device.start()), (device.master.port, device.master.publish_port)
     device.machine.stop_forwarding(*ports)
