@@ -14,6 +14,7 @@ const KINDS: [&str; 5] = ["exec", "states", "grains", "beacons", "support"];
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-env=PINCH_TARGET={}", env::var("TARGET")?);
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let (mut blob, mut table, mut code) = (Vec::new(), String::new(), String::new());
     if env::var("PROFILE")? == "release" && env::var_os("CARGO_FEATURE_EMBED").is_some() {

@@ -9,6 +9,7 @@ use rustix::process::Signal;
 use smol::Timer;
 
 use crate::job::{Job, Session, View};
+use crate::loader::ModuleFile;
 use crate::minion::{Minion, Mode};
 use crate::sync::{Bell, Lock};
 use crate::{runtime, worker};
@@ -25,7 +26,8 @@ pub struct Beacons {
 }
 
 impl Beacons {
-    pub fn follow_pillar(&self) {
+    /// For when pillar or the modules have changed.
+    pub fn reconsider(&self) {
         self.changed.ring();
     }
 
@@ -74,6 +76,8 @@ fn setting<'a>(definition: &'a Value, name: &str) -> Option<&'a Value> {
 struct Watcher {
     name: Value,
     definition: Value,
+    /// Another in its place takes over.
+    file: Option<Arc<ModuleFile>>,
     job: Arc<Job>,
 }
 
@@ -87,10 +91,18 @@ pub async fn run(minion: &'static Minion) {
     let mut watchers: Vec<Watcher> = Vec::new();
     loop {
         let mut wanted = minion.beacons.wanted(minion);
-        watchers.retain(|watcher| wanted.get(&watcher.name) == Some(&watcher.definition));
+        let index = minion.loader.index();
+        let file_of =
+            |name: &Value, definition: &Value| index.beacon_file(&module_of(name, definition));
+        watchers.retain(|Watcher { name, definition, file, .. }| {
+            wanted.get(name) == Some(definition)
+                && file.as_ref().map(Arc::as_ptr)
+                    == file_of(name, definition).as_ref().map(Arc::as_ptr)
+        });
         wanted.retain(|name, _| watchers.iter().all(|watcher| watcher.name != *name));
         for (name, definition) in wanted {
-            let watcher = Watcher { name, definition, job: Arc::default() };
+            let file = file_of(&name, &definition);
+            let watcher = Watcher { name, definition, file, job: Arc::default() };
             let name = &watcher.name;
             if minion.masters.is_empty() {
                 log::warn!("The beacon '{name}' is not run: the minion is masterless");
@@ -102,12 +114,13 @@ pub async fn run(minion: &'static Minion) {
             }
             watchers.push(watcher);
         }
+        drop(index);
         minion.beacons.changed.wait().await;
     }
 }
 
 fn start(minion: &'static Minion, watcher: &Watcher) {
-    let Watcher { name, definition, job } = watcher;
+    let Watcher { name, definition, job, .. } = watcher;
     let (name, definition, job) = (name.clone(), definition.clone(), job.clone());
     let watching = async move {
         let mut known = None;
@@ -130,8 +143,12 @@ fn start(minion: &'static Minion, watcher: &Watcher) {
     runtime::spawn(watching).detach();
 }
 
+fn module_of(name: &Value, definition: &Value) -> String {
+    setting(definition, "beacon_module").unwrap_or(name).to_string()
+}
+
 fn call_for(name: &Value, definition: &Value) -> Call {
-    let module = setting(definition, "beacon_module").unwrap_or(name);
+    let module = module_of(name, definition);
     Call {
         role: Role::Beacon,
         name: format!("{module}.watch"),

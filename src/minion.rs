@@ -11,7 +11,7 @@ use crate::facts::{Grains, Pillar};
 use crate::job::Jobs;
 use crate::limits::{self, Limits, RecentLimits};
 use crate::link::Link;
-use crate::loader::Loader;
+use crate::loader::{self, Loader};
 use crate::masters::Masters;
 use crate::outbox::{self, Report};
 use crate::schedule::Scheduler;
@@ -115,6 +115,7 @@ impl Minion {
             }
             Refresh::Modules => {
                 self.loader.rescan(&self.config).iter().for_each(|warning| log::warn!("{warning}"));
+                self.beacons.reconsider();
             }
         }
         Ok(())
@@ -137,6 +138,7 @@ impl Minion {
         let mut status = map! {
             "id" => &self.config.id,
             "version" => env!("CARGO_PKG_VERSION"),
+            "target" => loader::TARGET,
             "pid" => std::process::id(),
             "uptime" => self.started.elapsed().as_secs(),
             "jobs" => map! { "running" => running, "waiting" => waiting },

@@ -43,7 +43,7 @@ pub fn run(call: Call) -> Result<i32> {
         let job = Arc::new(Job::new(&publish));
         let status = match execute(minion, &call, job.clone(), function.into()).await {
             Ok(outcome) => conclude(minion, &call, fields, outcome).await,
-            Err(error) => Ok(report(minion, function, &error)),
+            Err(error) => Ok(report(function, &error)),
         };
         job::sequel::run(minion, job.jid.clone(), job.take_sequel()).await.and(status)
     })
@@ -92,7 +92,15 @@ async fn execute(
     let signals = Signals::new([Signal::Int, Signal::Term, Signal::Hup])
         .context("cannot watch for signals")?;
     let _relaying = runtime::spawn(relay_signals(signals, job.clone()));
-    let work = move |session: &Session| job::call_for_operator(session, &function, args);
+    let work = move |session: &Session| {
+        job::call_for_operator(session, &function, args).map_err(|mut error| {
+            if error.kind == ErrorKind::Signature {
+                let usage = session.names().documentation(&function).unwrap_or_default();
+                error.message = format!("{error}.\n\nUsage:\n{usage}");
+            }
+            error
+        })
+    };
     progress::enable();
     let outcome = Session::run(minion, "job", job, View::default(), work).await;
     progress::clear();
@@ -141,26 +149,25 @@ async fn conclude(
 }
 
 /// Returns the exit status.
-fn report(minion: &Minion, function: &str, error: &Error) -> i32 {
+fn report(function: &str, error: &Error) -> i32 {
     complain(&match error.kind {
         ErrorKind::Unavailable | ErrorKind::Invalid => error.message.clone(),
         ErrorKind::Failed | ErrorKind::Cancelled => format!("Error running '{function}': {error}"),
         ErrorKind::Crashed => format!("The minion function caused an exception: {error}"),
-        ErrorKind::Signature => {
-            let usage = minion.loader.index().documentation(function).unwrap_or_default();
-            format!("\nPassed invalid arguments: {error}.\n\nUsage:\n{usage}")
-        }
+        ErrorKind::Signature => format!("\nPassed invalid arguments: {error}"),
     });
     if error.kind == ErrorKind::Unavailable { UNAVAILABLE } else { FAILURE }
 }
 
-fn show_documentation(minion: &Minion, call: &Call) -> Result<i32> {
-    let (index, prefix) = (minion.loader.index(), call.function.as_deref().unwrap_or_default());
-    let names = index
-        .list(Role::Function, Caller::Operator)
-        .into_iter()
-        .filter(|name| name.starts_with(prefix));
-    let docs: Map = names.map(|name| (name.clone(), index.documentation(&name))).collect();
+fn show_documentation(minion: &'static Minion, call: &Call) -> Result<i32> {
+    let prefix = call.function.clone().unwrap_or_default();
+    let read = move |session: &Session| -> Map {
+        let names = session.names();
+        let fitting = names.list(Role::Function, Caller::Operator, &prefix).into_iter();
+        fitting.map(|name| (name.clone(), names.documentation(&name))).collect()
+    };
+    let docs =
+        runtime::block_on(Session::run(minion, "job", Arc::default(), View::default(), read))?;
     match call.output.style(&minion.config, None)? {
         style if style.format != Format::Nested => call.output.show(&Value::Map(docs), &style)?,
         _ => call.output.write(

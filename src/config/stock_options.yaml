@@ -3,12 +3,10 @@
 auth_retries: 0
 auth_safemode: false
 auto_accept: true
-autoload_dynamic_modules: true
 autosign_timeout: 120
 backup_mode: ''
 cache: localfs
 cache_sreqs: true
-clean_dynamic_modules: true
 cluster_mode: false
 color_theme:
 cython_enable: false
@@ -27,8 +25,6 @@ event_return:
 ext_job_cache: ''
 ext_pillar:
 ext_pillar_first:
-extmod_blacklist: {}
-extmod_whitelist: {}
 features: {}
 file_buffer_size: 262144
 file_recv: false
@@ -118,7 +114,6 @@ ssl: null
 state_aggregate: false
 state_compress_ids:
 state_max_parallel: 0
-states_dirs: []
 strip_colors:
 sudo_user: ''
 svnfs_update_interval: 60
@@ -137,7 +132,6 @@ update_url: false
 use_os_truststore: false
 use_superseded:
 username: null
-utils_dirs: []
 verify_env: true
 whitelist_state_modules: []
 winrepo_*:

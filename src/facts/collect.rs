@@ -1,7 +1,8 @@
 //! Runs grain collectors and reads the static grains.
 
+use pinch_sdk::manifest::Entry;
 use pinch_sdk::message::{Call, Intent, Role};
-use pinch_sdk::{Args, Caller, Map, Result, glob};
+use pinch_sdk::{Args, Caller, Map, OneOrMany, Result, glob};
 
 use crate::config::{self, Config};
 use crate::job::{Session, View};
@@ -16,14 +17,24 @@ pub struct Collector {
     pub slow: bool,
 }
 
+impl Collector {
+    pub fn is_script(&self) -> bool {
+        self.address.module.is_script()
+    }
+}
+
 /// Whether `key` is among the grains that `patterns` stand for. `None` asks for all of them.
 pub fn covers(patterns: &[String], key: Option<&str>) -> bool {
     key.is_none_or(|key| patterns.iter().any(|pattern| glob::matches(pattern, key)))
 }
 
 pub fn enabled_collectors(minion: &Minion) -> Vec<Collector> {
-    let collectors = minion.loader.index().collectors().into_iter();
-    let describe = |(address, entry): (Address, pinch_sdk::manifest::Entry)| Collector {
+    let index = minion.loader.index();
+    // Nothing tells which grains a Python file gives.
+    let any_grain = Entry { name: "*".into(), provides: vec!["*".into()], ..Entry::default() };
+    let scripts = index.grain_scripts().map(|address| (address, any_grain.clone()));
+    let collectors = index.collectors().into_iter().chain(scripts);
+    let describe = |(address, entry): (Address, Entry)| Collector {
         name: format!("{}.{}", address.module.name, entry.name),
         provides: entry.provides,
         slow: entry.slow,
@@ -44,7 +55,11 @@ pub fn run(minion: &'static Minion, collectors: Vec<Collector>) -> Map {
     let collected = Session::run_aside(minion, "grains", view, move |session| {
         for collector in collectors {
             match ask(session, &collector) {
-                Ok(answer) => lay_over(&minion.config, &mut grains, answer),
+                Ok(OneOrMany(answers)) => {
+                    for answer in answers {
+                        lay_over(&minion.config, &mut grains, answer);
+                    }
+                }
                 Err(error) => log::error!("The grain collector {} failed: {error}", collector.name),
             }
         }
@@ -61,7 +76,8 @@ pub fn run(minion: &'static Minion, collectors: Vec<Collector>) -> Map {
     })
 }
 
-fn ask(session: &Session, collector: &Collector) -> Result<Map> {
+/// A Python file has an answer for each of its functions.
+fn ask(session: &Session, collector: &Collector) -> Result<OneOrMany<Map>> {
     let (role, caller, intent) = (Role::Collector, Caller::Module, Intent::Inspect);
     let call = Call { role, name: collector.name.clone(), args: Args::default(), caller, intent };
     session.invoke(&collector.address, call)?.value.parse()

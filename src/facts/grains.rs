@@ -28,6 +28,8 @@ struct Layers {
     merged: Arc<Map>,
     /// The slow collectors' last answer, which overrides the others'.
     slow: Map,
+    /// The Python files' answer, which overrides every collector's.
+    custom: Map,
     /// The static grains, which override everything.
     fixed: Map,
     unsettled: Option<Unsettled>,
@@ -43,6 +45,7 @@ impl Layers {
     fn absorb(&mut self, config: &Config, answer: Map) {
         let merged = Arc::make_mut(&mut self.merged);
         merged.extend(answer.into_iter().chain(self.slow.clone()));
+        lay_over(config, merged, self.custom.clone());
         lay_over(config, merged, self.fixed.clone());
     }
 }
@@ -74,11 +77,20 @@ impl Grains {
         if pending.iter().any(|collector| collector.slow && wanted(collector)) {
             self.start_slow(minion, pending.extract_if(.., |collector| collector.slow).collect());
         }
-        let due: Vec<_> = pending.extract_if(.., |collector| wanted(collector)).collect();
+        // Python files come last, and may read any grain.
+        let scripts: Vec<_> = pending.extract_if(.., |collector| collector.is_script()).collect();
+        let is_due = |it: &mut Collector| wanted(it) || !scripts.is_empty() && !it.slow;
+        let due: Vec<_> = pending.extract_if(.., is_due).collect();
         if !due.is_empty() {
             let answer = collect::run(minion, due);
             self.layers.lock().absorb(&minion.config, answer);
             pending.shrink_to_fit();
+        }
+        if !scripts.is_empty() {
+            let answer = collect::run(minion, scripts);
+            let mut layers = self.layers.lock();
+            layers.custom = answer;
+            layers.absorb(&minion.config, Map::new());
         }
         self.peek()
     }
@@ -117,7 +129,7 @@ impl Grains {
                 lay_over(&minion.config, &mut layers.fixed, minion.config.get("grains"));
             }
         }
-        layers.merged = Arc::default();
+        (layers.merged, layers.custom) = Default::default();
         layers.absorb(&minion.config, pinch_sdk::map! { "id" => &minion.config.id });
         drop(layers);
         collect::enabled_collectors(minion)

@@ -63,7 +63,7 @@ impl Pillar {
     pub fn recall(&self, minion: &Minion) {
         if !minion.masters.is_empty() && self.peek().is_none() {
             *self.recalled.lock() = pillar_cache::load(&minion.config).map(Arc::new);
-            minion.beacons.follow_pillar();
+            minion.beacons.reconsider();
         }
     }
 
@@ -141,7 +141,7 @@ impl Pillar {
             *self.recalled.lock() = None;
         }
         minion.scheduler.follow_pillar();
-        minion.beacons.follow_pillar();
+        minion.beacons.reconsider();
         fetched
     }
 

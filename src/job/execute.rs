@@ -4,7 +4,7 @@ use pinch_sdk::message::{Call, Intent, Role};
 use pinch_sdk::{Args, Caller, Error, ErrorKind, Map, Result, Value, map, msgpack};
 
 use super::Session;
-use crate::loader::Index;
+use crate::loader::Names;
 use crate::{arguments, schedule};
 
 /// The most bytes of arguments that the return of a job that was not run repeats.
@@ -21,12 +21,13 @@ pub fn call_for_operator(session: &Session, name: &str, args: Args) -> Result<Ou
     let is_exempt = schedule::is_exempt_from_whitelist(&session.job, name);
     let caller = if is_exempt { Caller::Module } else { Caller::Operator };
     let (role, intent) = (Role::Function, Intent::Modify);
-    let index = session.minion.loader.index();
-    let address = match index.resolve(role, name, caller) {
+    let names = session.names();
+    let address = match names.resolve(role, name, caller) {
         Ok(address) => address,
-        Err(error) => return similar_functions(&index, name, &error).map(failed).ok_or(error),
+        Err(_) if session.job.is_cancelled() => return Err(Error::cancelled()),
+        Err(error) => return similar_functions(&names, name, &error).map(failed).ok_or(error),
     };
-    let outputter = session.lease(name, &address)?.outputter(address.entry).map(str::to_owned);
+    let outputter = session.outputter(name, &address)?;
     let reply = session.invoke(&address, Call { role, name: name.into(), args, caller, intent });
     // What a module makes of a killed program is no result.
     let reply = if session.job.is_cancelled() { Err(Error::cancelled()) } else { reply }?;
@@ -37,11 +38,12 @@ pub fn call_for_operator(session: &Session, name: &str, args: Args) -> Result<Ou
     Ok(Outcome { value: reply.value, retcode, outputter })
 }
 
-fn similar_functions(index: &Index, name: &str, error: &Error) -> Option<Value> {
-    index.resolve(Role::Function, "sys.doc", Caller::Module).ok()?;
-    let names = index.list(Role::Function, Caller::Operator).into_iter();
-    let similar = names.filter(|known| known.starts_with(name));
-    let mut docs: Map = similar.map(|known| (known.clone(), index.documentation(&known))).collect();
+fn similar_functions(names: &Names, name: &str, error: &Error) -> Option<Value> {
+    names.resolve(Role::Function, "sys.doc", Caller::Module).ok()?;
+    // The name itself is there if a broken Python file stands before it.
+    let similar = names.list(Role::Function, Caller::Operator, name).into_iter();
+    let similar = similar.filter(|known| known != name);
+    let mut docs: Map = similar.map(|known| (known.clone(), names.documentation(&known))).collect();
     (!docs.is_empty()).then(|| {
         docs.insert(name, &error.message);
         docs.into()
@@ -52,14 +54,14 @@ fn failed(value: Value) -> Outcome {
     Outcome { value, retcode: 1, outputter: Some("nested".into()) }
 }
 
-fn explain(index: &Index, name: &str, error: &Error) -> String {
+fn explain(names: &Names, name: &str, error: &Error) -> String {
     match error.kind {
         ErrorKind::Unavailable => error.message.clone(),
         ErrorKind::Failed | ErrorKind::Cancelled => format!("ERROR: {error}"),
         ErrorKind::Invalid => format!("ERROR executing '{name}': {error}"),
         ErrorKind::Crashed => format!("The minion function caused an exception: {error}"),
         ErrorKind::Signature => {
-            let usage = index.documentation(name).unwrap_or_default();
+            let usage = names.documentation(name).unwrap_or_default();
             format!("Passed invalid arguments to {name}: {error}\n{usage}")
         }
     }
@@ -112,7 +114,7 @@ fn run_one(session: &Session, publish: &Map, name: &str, arg: Vec<Value>) -> Out
             ErrorKind::Crashed => log::error!("Job {}: {name} {error}", session.job.jid),
             kind => log::info!("Job {}: {name} ended with an error: {kind:?}", session.job.jid),
         }
-        failed(explain(&session.minion.loader.index(), name, &error).into())
+        failed(explain(&session.names(), name, &error).into())
     })
 }
 

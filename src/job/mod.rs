@@ -6,6 +6,7 @@ mod environment;
 mod execute;
 pub mod journal;
 mod master;
+mod python;
 mod record;
 mod requests;
 pub mod sequel;

@@ -22,6 +22,7 @@ impl Session {
     pub(super) fn serve(&self, request: &[u8]) -> Vec<u8> {
         let answer = catch_unwind(AssertUnwindSafe(|| self.answer(msgpack::decode(request)?)));
         let answer = answer.unwrap_or_else(|_| Err(worker::internal_error()));
+        self.rest_if_beacon();
         answer.unwrap_or_else(|error| encode(&Err::<(), _>(error)))
     }
 
@@ -31,17 +32,17 @@ impl Session {
             encode(&Ok::<T, Error>(value))
         }
         let (minion, job) = (self.minion, &self.job);
-        let index = || minion.loader.index();
+        let names = || self.names();
         Ok(match request {
             Request::Call(call) => ok(self.call(call)?),
             Request::Exists { role, name } => {
-                ok(index().resolve(role, &name, Caller::Module).is_ok())
+                ok(names().resolve(role, &name, Caller::Module).is_ok())
             }
             Request::Offered { name } => {
-                ok(index().resolve(Role::Function, &name, Caller::Operator).is_ok())
+                ok(names().resolve(Role::Function, &name, Caller::Operator).is_ok())
             }
             Request::Locate { role, name } => {
-                let address = index().resolve(role, &name, Caller::Module)?;
+                let address = names().resolve(role, &name, Caller::Module)?;
                 ok(address.module.path.as_deref().map(Path::to_string_lossy))
             }
             Request::Companion { name } => ok(self.companions.find(&name)),
@@ -49,8 +50,8 @@ impl Session {
                 ok(self.companions.keep(name, pid, socket)?)
             }
             Request::EndCompanion { name } => ok(self.companions.end(&name)),
-            Request::List { role } => ok(index().list(role, self.lister(role))),
-            Request::Describe { role, alias } => ok(index().describe(role, &alias)?),
+            Request::List { role } => ok(names().list(role, self.lister(role), "")),
+            Request::Describe { role, alias } => ok(names().describe(role, &alias)?),
             Request::Lookup { tree, path } => self.lookup(tree, &path)?,
             Request::Overlay { tree, entries } => {
                 encode(&self.view.borrow_mut().overlay(minion, job, tree, entries))
@@ -134,6 +135,9 @@ impl Session {
         }
         self.minion.refresh(what, self.job.master)?;
         self.view.borrow_mut().forget(what);
+        if what == Refresh::Modules {
+            self.index.take();
+        }
         if let Err(error) = self.ask_agent(Order::Refresh(what)) {
             log::warn!("The running agent was not refreshed: {error}");
         }

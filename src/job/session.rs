@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use pinch_sdk::message::{Call, Intent, Invocation, Reply, Role, Tape, Tree};
 use pinch_sdk::{Caller, Error, Map, Result, bail, list};
@@ -10,7 +11,7 @@ use pinch_sdk::{Caller, Error, Map, Result, bail, list};
 use super::companions::Companions;
 use super::{Job, View};
 use crate::link::Link;
-use crate::loader::{Address, Lease};
+use crate::loader::{Address, Index, Lease, Names};
 use crate::minion::Minion;
 use crate::stores::Pins;
 use crate::target::Subject;
@@ -20,6 +21,8 @@ use crate::worker;
 const MAX_DEPTH: usize = 64;
 /// Stack that stays free for work that makes no check, such as encoding a value.
 const STACK_RESERVE: usize = 1 << 20;
+
+static SESSIONS: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Session {
     pub minion: &'static Minion,
@@ -34,6 +37,10 @@ pub struct Session {
     pub(super) named_link: Cell<Option<(String, Link)>>,
     pub pins: RefCell<Pins>,
     pub(super) companions: Arc<Companions>,
+    pub(super) number: usize,
+    /// The modules as the job first saw them, so that none changes under it.
+    pub(super) index: RefCell<Option<Arc<Index>>>,
+    is_beacon: Cell<bool>,
     leases: RefCell<Vec<Lease>>,
     stack_floor: usize,
 }
@@ -56,7 +63,7 @@ impl Session {
             let (view, depth, leases) = (RefCell::new(view), Cell::new(0), RefCell::default());
             let stack_top = std::ptr::from_ref(&depth).addr();
             let stack_floor = stack_top - (worker::STACK_SIZE - STACK_RESERVE);
-            let (tape, lost_master, named_link, pins) = Default::default();
+            let (tape, lost_master, named_link, pins, index, is_beacon) = Default::default();
             let session = Self {
                 minion,
                 job,
@@ -67,6 +74,9 @@ impl Session {
                 named_link,
                 pins,
                 companions,
+                number: SESSIONS.fetch_add(1, Ordering::Relaxed),
+                index,
+                is_beacon,
                 leases,
                 stack_floor,
             };
@@ -88,14 +98,36 @@ impl Session {
         smol::future::block_on(Self::run(minion, name, Arc::default(), view, work))
     }
 
+    pub fn index(&self) -> Arc<Index> {
+        self.index.borrow_mut().get_or_insert_with(|| self.minion.loader.index()).clone()
+    }
+
+    pub fn names(&self) -> Names<'_> {
+        Names { index: self.index(), python: self }
+    }
+
+    /// A beacon never ends, so each of its requests counts as a job.
+    pub(super) fn rest_if_beacon(&self) {
+        if self.is_beacon.get() && self.depth.get() == 1 {
+            self.index.take();
+            self.companions.end_all();
+        }
+    }
+
     pub fn call(&self, call: Call) -> Result<Reply> {
-        let address = self.minion.loader.index().resolve(call.role, &call.name, call.caller)?;
+        let address = self.names().resolve(call.role, &call.name, call.caller)?;
+        if self.depth.get() == 0 {
+            self.is_beacon.set(call.role == Role::Beacon);
+        }
         self.invoke(&address, call)
     }
 
     pub fn invoke(&self, address: &Address, call: Call) -> Result<Reply> {
         if self.job.is_cancelled() {
             return Err(Error::cancelled());
+        }
+        if address.module.is_script() {
+            return self.run_script(&address.module, call);
         }
         let depth = self.depth.get();
         if depth >= MAX_DEPTH {
@@ -111,7 +143,15 @@ impl Session {
         reply
     }
 
-    pub(super) fn lease(&self, name: &str, address: &Address) -> Result<Lease> {
+    pub(super) fn outputter(&self, name: &str, address: &Address) -> Result<Option<String>> {
+        if address.module.is_script() {
+            let function = name.split_once('.').map_or(name, |(_, function)| function);
+            return Ok(address.module.last_verdict().and_then(|known| known.outputter(function)));
+        }
+        Ok(self.lease(name, address)?.outputter(address.entry).map(str::to_owned))
+    }
+
+    fn lease(&self, name: &str, address: &Address) -> Result<Lease> {
         let mut leases = self.leases.borrow_mut();
         if let Some(held) = leases.iter().find(|held| Arc::ptr_eq(&held.module, &address.module)) {
             return Ok(held.clone());

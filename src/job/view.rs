@@ -6,6 +6,7 @@ use pinch_sdk::message::{ChildDefaults, Refresh, Tree};
 use pinch_sdk::{Map, Result, Value, map};
 
 use super::Job;
+use crate::loader;
 use crate::minion::{Minion, Mode};
 
 #[derive(Default)]
@@ -80,6 +81,7 @@ impl View {
         let program = if minion.mode == Mode::Agent { "salt-minion" } else { "salt-call" };
         let one = |key| match (key, minion.config.option(key)) {
             ("__cli", _) => Some(Value::from(program)),
+            ("__target", _) => Some(Value::from(loader::TARGET)),
             ("cmd_output_max_bytes", None | Some(Value::Int(0))) => {
                 Some(minion.limits().output_bytes().into())
             }

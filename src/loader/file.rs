@@ -11,6 +11,7 @@ use pinch_sdk::message::Role;
 use pinch_sdk::{Context, Result, abi, bail, fs, trust};
 
 use super::elf::{self, Extent};
+use super::script::Memory;
 
 /// The folder that a module lives in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,6 +58,8 @@ pub enum Source {
     /// Held open from the start, so that an upgrade cannot change what a running agent loads.
     Disk(Arc<File>),
     Embedded(Extent),
+    /// A Python file.
+    Script(Memory),
 }
 
 pub fn open_trusted(path: &Path) -> Result<Arc<File>> {
@@ -75,6 +78,7 @@ impl Source {
         let object = match self {
             Self::Disk(file) => &Extent::whole(file.clone())?,
             Self::Embedded(extent) => extent,
+            Self::Script(_) => bail!("it is not a shared object"),
         };
         manifest::parse(&elf::section(object, abi::MANIFEST_SECTION)?.read()?)
     }
@@ -90,10 +94,14 @@ pub struct Table {
 }
 
 impl Table {
-    fn all_of(manifest: &Manifest) -> Vec<Self> {
+    pub fn new(role: Role, aliases: Vec<String>, names: &[&str]) -> Self {
+        Self { role, aliases, names: names.join(" ").into() }
+    }
+
+    pub fn all_of(manifest: &Manifest) -> Vec<Self> {
         let summarise = |table: &manifest::Table| {
             let names: Vec<_> = table.entries.iter().map(|entry| entry.name.as_str()).collect();
-            Self { role: table.role, aliases: table.aliases.clone(), names: names.join(" ").into() }
+            Self::new(table.role, table.aliases.clone(), &names)
         };
         manifest.tables.iter().map(summarise).collect()
     }

@@ -1,4 +1,5 @@
-//! From a name such as `pkg.install` to the file and entry that serve it, or the reason why not.
+//! From a name such as `pkg.install` to the shared object and entry that serve it, or the reason
+//! why not. [`Names`](super::Names) adds the Python files.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,6 +16,8 @@ pub struct Index {
     /// In order of preference.
     pub files: Vec<Arc<ModuleFile>>,
     pub policy: Policy,
+    /// Counts the times that the folders have been looked at.
+    pub generation: usize,
 }
 
 /// One callable entry.
@@ -35,8 +38,8 @@ pub fn unavailable(name: &str, reason: &str) -> Error {
 }
 
 impl Index {
-    pub fn new(config: &Config, files: Vec<Arc<ModuleFile>>) -> Self {
-        Self { policy: Policy::new(config, &files), files }
+    pub fn new(config: &Config, files: Vec<Arc<ModuleFile>>, generation: usize) -> Self {
+        Self { policy: Policy::new(config, &files), files, generation }
     }
 
     pub fn resolve(&self, role: Role, name: &str, caller: Caller) -> Result<Address> {
@@ -58,11 +61,12 @@ impl Index {
             return Err(format!("It is disabled by {ban}."));
         }
         let server = match self.provider(role, alias) {
+            Some(module) if module.is_script() => return Err(String::new()),
             Some(module) => self.provided_by(module)?,
             None => self.first_fit(role, alias)?,
         };
         if caller == Caller::Operator && !self.policy.whitelists(alias, server.0) {
-            return Err(format!("'{alias}' is not in whitelist_modules."));
+            return Err(not_whitelisted(alias));
         }
         Ok(server)
     }
@@ -102,6 +106,9 @@ impl Index {
     fn first_fit(&self, role: Role, alias: &str) -> Result<Server<'_>, String> {
         let mut reasons = Vec::new();
         for (module, table) in self.claimants(role, alias) {
+            if module.is_script() || self.is_replaced(module, role, alias) {
+                continue;
+            }
             let unfit = || Some(format!("{module} does not apply here: {}.", module.unmet_need()?));
             match self.obstacle(module).or_else(unfit) {
                 Some(reason) => reasons.push(reason),
@@ -111,7 +118,8 @@ impl Index {
         if reasons.is_empty() {
             // A damaged file's aliases are unknown, so any of them may be the one that was meant.
             let damaged = || {
-                self.files.iter().filter(|file| file.kind.may_serve(role) && file.source.is_err())
+                let objects = self.files.iter().filter(|file| !file.is_script());
+                objects.filter(|file| file.kind.may_serve(role) && file.source.is_err())
             };
             let named = damaged().any(|file| file.name == alias);
             reasons.extend(
@@ -121,6 +129,38 @@ impl Index {
             );
         }
         Err(reasons.join(" "))
+    }
+
+    /// An object with functions and states is two files in Salt, each of which can be replaced.
+    fn is_replaced(&self, module: &ModuleFile, role: Role, alias: &str) -> bool {
+        let name = if role == module.kind.main_role() { &module.name } else { alias };
+        let mut namesakes = self.files.iter().filter(|file| file.name == name);
+        namesakes.any(|file| file.is_script() && file.kind.main_role() == role)
+    }
+
+    /// The Python files that may serve an alias, in order of preference.
+    pub(super) fn scripts(
+        &self,
+        role: Role,
+        alias: &str,
+    ) -> impl Iterator<Item = &Arc<ModuleFile>> {
+        let provider = self.provider(role, alias);
+        let is_banned = self.policy.alias_ban(role, alias).is_some();
+        self.claimants(role, alias).map(|(file, _)| file).filter(move |file| {
+            file.is_script() && !is_banned && provider.is_none_or(|only| Arc::ptr_eq(only, file))
+        })
+    }
+
+    /// Why the configuration keeps a Python file from `caller`.
+    pub(super) fn refusal(&self, file: &ModuleFile, alias: &str, caller: Caller) -> Option<String> {
+        let is_barred = caller == Caller::Operator && !self.policy.whitelists(alias, file);
+        let ban = self.policy.file_ban(file).and_then(|_| self.obstacle(file));
+        ban.or_else(|| is_barred.then(|| not_whitelisted(alias)))
+    }
+
+    /// The file that would run a beacon. Does not block.
+    pub fn beacon_file(&self, alias: &str) -> Option<Arc<ModuleFile>> {
+        self.claimants(Role::Beacon, alias).next().map(|(file, _)| file.clone())
     }
 
     /// Why a file must not or cannot be mapped, as a sentence.
@@ -156,18 +196,12 @@ impl Index {
         Ok(Description { file: module.name.clone(), doc: manifest.doc, entries })
     }
 
-    /// The documentation of an execution function.
-    pub fn documentation(&self, name: &str) -> Option<String> {
-        let (alias, function) = name.split_once('.')?;
-        let entries = self.describe(Role::Function, alias).ok()?.entries;
-        entries.iter().find(|entry| entry.name == function).map(Entry::documentation)
-    }
-
     /// The entries of every collector that is enabled and applies, the most preferred file last,
     /// so that its grains win.
     pub fn collectors(&self) -> Vec<(Address, Entry)> {
         let enabled = |file: &&Arc<ModuleFile>| {
             file.kind == Kind::Grains
+                && !file.is_script()
                 && self.obstacle(file).is_none()
                 && file.unmet_need().is_none()
         };
@@ -189,6 +223,14 @@ impl Index {
         collectors
     }
 
+    /// The Python files of grains that are enabled.
+    pub fn grain_scripts(&self) -> impl Iterator<Item = Address> {
+        let scripts =
+            self.files.iter().filter(|file| file.kind == Kind::Grains && file.is_script());
+        let enabled = scripts.filter(|file| self.obstacle(file).is_none());
+        enabled.map(|file| Address { module: file.clone(), entry: 0 })
+    }
+
     /// A sentence for each file that is enabled but cannot be used.
     pub fn damage(&self) -> impl Iterator<Item = String> {
         let enabled = self.files.iter().filter(|file| self.policy.file_ban(file).is_none());
@@ -196,6 +238,10 @@ impl Index {
     }
 }
 
+fn not_whitelisted(alias: &str) -> String {
+    format!("'{alias}' is not in whitelist_modules.")
+}
+
 pub fn cannot_load(module: &ModuleFile, error: &Error) -> String {
-    format!("{} cannot be loaded: {error}.", module.location())
+    format!("{} cannot be loaded: {}.", module.location(), error.message.trim_end_matches('.'))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pinch_sdk::abi::{Bytes, EntryPoint, Exchange, Sink};
 use pinch_sdk::message::{Invocation, Reply};
-use pinch_sdk::{Context, Result, msgpack};
+use pinch_sdk::{Context, Result, bail, msgpack};
 
 use super::embedded;
 use super::file::{ModuleFile, Source};
@@ -33,6 +33,7 @@ impl Library {
                 (file.try_clone().context("cannot open it")?, module.path.clone())
             }
             Source::Embedded(object) => embedded::unpack(module, object, cache)?,
+            Source::Script(_) => bail!("it is not a shared object"),
         };
         let _runtime = runtime.map(Runtime::map).transpose()?;
         let mapping = Mapping::open(module.to_string(), file, path)?;

@@ -6,9 +6,12 @@ mod file;
 mod index;
 mod library;
 mod mapping;
+mod names;
+mod outline;
 mod policy;
 mod residents;
 mod runtime;
+mod script;
 mod search;
 
 use std::cmp::Reverse;
@@ -17,19 +20,28 @@ use std::sync::Arc;
 
 pub use elf::{Extent, section as elf_section};
 pub use embedded::unpacked_folder;
-use file::ModuleFile;
+use file::Kind;
+pub use file::ModuleFile;
 pub use index::{Address, Index};
+pub use names::Names;
+use pinch_sdk::message::Role;
 use pinch_sdk::{Map, Result, Value, map};
 pub use residents::{Lease, Residents};
+pub use script::Interpreter;
 use search::Search;
 
 use crate::config::Config;
 use crate::sync::Lock;
 
+/// Rust's name for what this agent was built for, and so for the modules that it can load.
+pub const TARGET: &str = env!("PINCH_TARGET");
+
 pub struct Loader {
     /// Found once: after an upgrade the folder holds another version's modules.
     standard: Vec<Arc<ModuleFile>>,
     index: Lock<Arc<Index>>,
+    /// Held while looking, so that an older look cannot replace a newer one.
+    scanning: Lock<()>,
     pub residents: Residents,
 }
 
@@ -40,16 +52,18 @@ impl Loader {
         let cache = config.get::<PathBuf>("cachedir").join("pinch");
         let loader = Self {
             standard,
-            index: Lock::new(Arc::new(Index::new(config, Vec::new()))),
+            scanning: Lock::default(),
+            index: Lock::new(Arc::new(Index::new(config, Vec::new(), 0))),
             residents: Residents::new(config.get("module_idle_timeout"), cache),
         };
         let warnings = loader.rescan(config);
         (loader, warnings)
     }
 
-    /// Looks at `module_dirs` again, and returns what the operator should be warned of.
+    /// Looks at the folders of modules from outside again, and returns what the operator should be warned of.
     pub fn rescan(&self, config: &Config) -> Vec<String> {
-        let Search { found, mut warnings } = Search::configured(config);
+        let _turn = self.scanning.lock();
+        let Search { found, mut warnings, .. } = Search::configured(config);
         let previous = self.index();
         let keep_mapping = |file| {
             previous
@@ -61,7 +75,7 @@ impl Loader {
         };
         let mut files: Vec<_> = by_preference(found).map(keep_mapping).collect();
         for file in &self.standard {
-            if !files.iter().any(|custom| (custom.kind, &custom.name) == (file.kind, &file.name)) {
+            if !files.iter().any(|custom| replaces(custom, file)) {
                 files.push(file.clone());
             }
         }
@@ -71,7 +85,7 @@ impl Loader {
                     .into(),
             );
         }
-        let index = Index::new(config, files);
+        let index = Index::new(config, files, previous.generation + 1);
         warnings.extend(index.damage().chain(index.policy.mistakes.iter().cloned()));
         *self.index.lock() = Arc::new(index);
         warnings
@@ -97,7 +111,9 @@ impl Loader {
         files.sort_unstable_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
         let describe = |file: &Arc<ModuleFile>| {
             let unfit = || {
-                file.source.as_ref().err().map(ToString::to_string).or_else(|| file.unmet_need())
+                let damage = file.source.as_ref().err().map(ToString::to_string);
+                let objection = || file.last_verdict()?.objection().map(String::from);
+                damage.or_else(|| file.unmet_need()).or_else(objection)
             };
             let (state, reason) = match index.policy.file_ban(file) {
                 Some(ban) => ("disabled", Some(ban)),
@@ -106,10 +122,24 @@ impl Loader {
             };
             let aliases: Value = file.aliases(file.kind.main_role()).collect();
             let row = map! { "aliases" => aliases, "state" => state, "reason" => reason, "path" => file.path.clone() };
-            (file.to_string(), row)
+            let is_namesake =
+                |other: &&Arc<ModuleFile>| (other.kind, &other.name) == (file.kind, &file.name);
+            let is_overlaid = !file.is_script() && files.iter().filter(is_namesake).count() > 1;
+            (format!("{file}{}", if is_overlaid { ".so" } else { "" }), row)
         };
         files.iter().map(describe).collect()
     }
+}
+
+/// A Python file was written for Salt, where states have files of their own and the core grains
+/// have just one.
+fn replaces(custom: &ModuleFile, standard: &ModuleFile) -> bool {
+    let has_more = match standard.kind {
+        Kind::Exec => standard.aliases(Role::State).next().is_some(),
+        _ => standard.aliases(Role::Collector).any(|alias| alias == "core"),
+    };
+    (custom.kind, &custom.name) == (standard.kind, &standard.name)
+        && !(custom.is_script() && has_more)
 }
 
 /// Of several files with one alias, the one with the most needs is the most specific.

@@ -52,9 +52,16 @@ fn names_in(config: &Config, option: &str) -> Vec<(usize, String)> {
 /// Every name by which a list of this kind can refer to one of `files`.
 fn known_names(files: &[Arc<ModuleFile>], kind: Kind) -> impl Iterator<Item = &str> {
     let role = kind.main_role();
-    files.iter().filter(move |file| file.kind.may_serve(role)).flat_map(move |file| {
-        file.aliases(role).chain((file.kind == kind).then_some(file.name.as_str()))
+    files.iter().flat_map(move |file| {
+        let aliases = file.aliases(role).filter(move |_| file.kind.may_serve(role));
+        aliases.chain((listed_as(file) == kind).then_some(file.name.as_str()))
     })
+}
+
+/// The kind whose disable list has a say on a file. Python is the one support that can be done
+/// without.
+fn listed_as(file: &ModuleFile) -> Kind {
+    if file.kind == Kind::Support && file.name == "python" { Kind::Exec } else { file.kind }
 }
 
 fn near_miss<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
@@ -131,7 +138,7 @@ impl Policy {
 
     /// What disables a whole file: its name, or any of its aliases.
     pub fn file_ban(&self, file: &ModuleFile) -> Option<String> {
-        self.ban(file.kind, |name| {
+        self.ban(listed_as(file), |name| {
             name == file.name || file.aliases(file.kind.main_role()).any(|alias| alias == name)
         })
     }

@@ -97,7 +97,7 @@ def test_an_error_names_file_line_and_cause_and_shows_the_line(pair, text, cause
     assert f"\n{shown}    <===" in outcome.stderr
 
 
-@pytest.mark.parametrize(("pipe", "cause"), [("py", "'py'"), ("jinja|mako|yaml", "'mako'")])
+@pytest.mark.parametrize(("pipe", "cause"), [("pydsl", "'pydsl'"), ("jinja|mako|yaml", "'mako'")])
 def test_a_renderer_that_pinch_lacks_is_refused_before_anything_runs(pair, tmp_path, pipe, cause):
     text = f"#!{pipe}\n{{{{ salt['cmd.run']('touch {tmp_path}/ran') }}}}"
     outcome = pair.pinch("slsutil.renderer", pair.file_roots.write("file.sls", text))

@@ -194,7 +194,7 @@ id -un: {{cmd.run: [runas: {user}]}}
         (["salt://show.sh", "shell=/absent"], "The shell /absent is not available"),
         (["salt://show.sh", "runas=absent"], "User 'absent' is not available"),
         (["salt://broken.sh", "template=jinja"], "absent"),
-        (["salt://show.sh", "template=mako"], "only jinja"),
+        (["salt://show.sh", "template=mako"], "only jinja and py"),
         (["/dev/zero"], "not a regular file"),
     ],
 )

@@ -44,7 +44,7 @@ impl Script {
         keywords.get_or_insert("redirect_stderr", false);
         let mut options = Options::from_keywords(function, keywords)?;
         let mut variables = Map::new();
-        if options.template == Template::Jinja {
+        if options.template != Template::None {
             variables = std::mem::take(&mut options.kwargs);
             let context = variables.remove("context").filter(Value::is_truthy);
             variables.extend(context.map_or(Ok(Map::new()), Value::parse).context("context")?);
@@ -133,7 +133,7 @@ impl Script {
         };
         words.append(&mut self.args);
         (options.cmd, options.python_shell) = (Line::Words(words), Some(through_shell));
-        if std::mem::replace(&mut options.template, Template::None) == Template::Jinja {
+        if std::mem::replace(&mut options.template, Template::None) != Template::None {
             (options.pillar, options.pillarenv) = (None, None);
         }
         Ok(())

@@ -9,6 +9,7 @@ use crate::options::Options;
 pub enum Template {
     None,
     Jinja,
+    Python,
 }
 
 impl FromValue for Template {
@@ -16,13 +17,15 @@ impl FromValue for Template {
         match value.as_str() {
             _ if !value.is_truthy() => Ok(Self::None),
             Some("jinja") => Ok(Self::Jinja),
-            _ => Err(Error::invalid("Pinch supports only jinja")),
+            Some("py") => Ok(Self::Python),
+            _ => Err(Error::invalid("Pinch supports only jinja and py")),
         }
     }
 }
 
 pub struct Renderer<'a> {
     sys: &'a Inspect<'a>,
+    engine: &'static str,
     saltenv: String,
     variables: Map,
 }
@@ -37,14 +40,16 @@ impl<'a> Renderer<'a> {
             pillar.extend(options.pillar.clone().unwrap_or_default());
             variables.insert("pillar", pillar);
         }
-        Ok(Self { sys, saltenv: options.saltenv(sys)?, variables })
+        let engine = if options.template == Template::Python { "py" } else { "jinja" };
+        Ok(Self { sys, engine, saltenv: options.saltenv(sys)?, variables })
     }
 
     /// `path` is the text's place in the file server, if it has one.
     pub fn render(&self, text: &str, path: Option<&str>) -> Result<String> {
-        let Self { sys, saltenv, variables } = self;
+        let Self { sys, engine, saltenv, variables } = self;
         let args = map! {
             "text" => text, "path" => path, "saltenv" => saltenv, "context" => variables.clone(),
+            "engine" => *engine,
         };
         sys.support("jinja.render", args)?.parse()
     }

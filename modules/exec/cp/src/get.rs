@@ -37,10 +37,12 @@ fn render(
     path: Option<&str>,
     context: Map,
 ) -> Result<String> {
-    if engine != "jinja" {
+    if !matches!(engine, "jinja" | "py") {
         bail!("Attempted to render with unavailable engine {engine}");
     }
-    client.sys.support("jinja.render", list![text, path, &client.saltenv, (), context])?.parse()
+    let args =
+        Args::new(list![text, path, &client.saltenv, (), context], map! { "engine" => engine });
+    client.sys.support("jinja.render", args)?.parse()
 }
 
 /// Copies a file from the file server and returns where it is, or empty text if there is none.

@@ -213,6 +213,7 @@ impl Source {
 
 /// The arguments that make content a template.
 pub struct Template {
+    engine: Value,
     variables: Map,
 }
 
@@ -233,7 +234,9 @@ impl Template {
         }
         match engine.filter(|engine| engine.is_truthy()) {
             None => Ok(None),
-            Some(engine) if engine.as_str() == Some("jinja") => Ok(Some(Self { variables })),
+            Some(engine) if matches!(engine.as_str(), Some("jinja" | "py")) => {
+                Ok(Some(Self { engine: engine.clone(), variables }))
+            }
             Some(other) => bail!("Specified template format {other} is not supported"),
         }
     }
@@ -241,7 +244,7 @@ impl Template {
     /// Adds variables that the user's own override.
     pub fn over(self, mut variables: Map) -> Self {
         variables.extend(self.variables);
-        Self { variables }
+        Self { variables, ..self }
     }
 
     pub fn render(
@@ -251,8 +254,12 @@ impl Template {
         path: Option<&str>,
         saltenv: &str,
     ) -> Result<String> {
-        let options =
-            map! { "path" => path, "saltenv" => saltenv, "context" => self.variables.clone() };
+        let options = map! {
+            "path" => path,
+            "saltenv" => saltenv,
+            "context" => self.variables.clone(),
+            "engine" => &self.engine,
+        };
         sys.support("jinja.render", Args::new(list![text], options))?.parse()
     }
 

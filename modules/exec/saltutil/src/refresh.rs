@@ -14,11 +14,13 @@ pub fn refresh_grains(
     #[arg(keyword, default = false)]
     clean_pillar_cache: bool,
 ) -> Result<bool> {
+    // First, since there may be new collectors.
+    sys.refresh(Refresh::Modules)?;
     sys.refresh(Refresh::Grains)?;
     if with_pillar {
         fetch_pillar(sys, clean_pillar_cache)?;
     }
-    refresh_modules(sys, true)
+    Ok(true)
 }
 
 /// Fetches pillar again.

@@ -13,6 +13,7 @@ mod offline;
 mod run;
 mod settings;
 mod sls;
+mod sync;
 mod top;
 
 use functions::{apply, disable, show};

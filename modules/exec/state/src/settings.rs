@@ -19,7 +19,7 @@ pub struct RunArgs {
     pub concurrent: bool,
     /// The file server environment.
     #[arg(keyword)]
-    saltenv: Option<String>,
+    pub saltenv: Option<String>,
     #[arg(keyword)]
     pillarenv: Provided<Option<String>>,
     /// Merged over the minion's pillar, for this run.
@@ -37,6 +37,9 @@ pub struct RunArgs {
     /// Send the master an event after each state.
     #[arg(keyword)]
     state_events: Option<bool>,
+    /// Kinds of custom module to sync first, such as `modules,states`, or `all`.
+    #[arg(keyword)]
+    pub sync_mods: Option<Value>,
     // Sent by the master's orchestration, for states that run on the master.
     #[arg(keyword)]
     _orchestration_jid: Option<Value>,
@@ -46,8 +49,6 @@ pub struct RunArgs {
     _localconfig: Unsupported,
     #[arg(keyword)]
     _cache: Unsupported,
-    #[arg(keyword)]
-    _sync_mods: Unsupported,
 }
 
 impl RunArgs {

@@ -1,4 +1,5 @@
-//! What this minion can do. All of it is read from manifests, so no module is loaded to answer.
+//! What this minion can do. All of it is read from manifests, so no shared object is loaded
+//! to answer.
 #![forbid(unsafe_code)]
 
 use std::collections::BTreeSet;
@@ -84,7 +85,12 @@ fn module_of(name: &str) -> &str {
 
 /// The names that a module, a full name or a glob stands for, sorted. No pattern selects all.
 fn select(sys: &Inspect, role: Role, patterns: &[String]) -> Result<Vec<String>> {
-    let mut names = sys.list(role)?;
+    let is_plain = |pattern: &String| !glob::is_pattern(module_of(pattern));
+    let mut names = if !patterns.is_empty() && patterns.iter().all(is_plain) {
+        names_in(sys, role, patterns)?
+    } else {
+        sys.list(role)?
+    };
     if !patterns.is_empty() {
         names.retain(|name| {
             patterns.iter().any(|pattern| {
@@ -93,6 +99,23 @@ fn select(sys: &Inspect, role: Role, patterns: &[String]) -> Result<Vec<String>>
         });
     }
     Ok(names)
+}
+
+/// A list of everything would load every Python file.
+fn names_in(sys: &Inspect, role: Role, patterns: &[String]) -> Result<Vec<String>> {
+    let mut names = BTreeSet::new();
+    for alias in patterns.iter().map(|pattern| module_of(pattern)) {
+        let entries = sys.describe(role, alias).map(|module| module.entries).unwrap_or_default();
+        for name in entries.iter().map(|entry| format!("{alias}.{}", entry.name)) {
+            if role != Role::Function
+                || sys.caller() != Caller::Operator
+                || sys.is_offered(&name)?
+            {
+                names.insert(name);
+            }
+        }
+    }
+    Ok(names.into_iter().collect())
 }
 
 fn modules(names: &[String]) -> Value {
@@ -129,7 +152,8 @@ fn signatures(sys: &Inspect, role: Role, pattern: String) -> Result<Map> {
 
 /// Salt writes `None` for each part that is empty or false.
 fn signature(entry: &Entry) -> Map {
-    let of_kind = |kind| entry.parameters.iter().filter(move |parameter| parameter.kind == kind);
+    let own = || entry.parameters.iter().filter(|parameter| !parameter.name.starts_with("__"));
+    let of_kind = |kind| own().filter(move |parameter| parameter.kind == kind);
     let has = |kind| of_kind(kind).next().is_some();
     let names = of_kind(ParameterKind::Plain).map(|parameter| &parameter.name);
     let defaults =

@@ -3,6 +3,7 @@
 
 mod cache;
 mod digest;
+mod extensions;
 mod master;
 mod name;
 mod offline;
@@ -24,7 +25,7 @@ use source::Source;
 pinch_sdk::module! {
     support "fileclient": [
         fetch, hash, files, dirs, empty_dirs, symlinks, envs, url, url_hash, cache_path, local_hash,
-        offline::start_afresh, offline::gather,
+        offline::start_afresh, offline::gather, extensions::sync,
     ],
 }
 

@@ -32,6 +32,12 @@ impl Source {
         self.path.as_deref().unwrap_or("the template")
     }
 
+    fn run_python(&self, sys: &Inspect) -> Result<Value> {
+        let mut variables = variables::of(sys, self)?;
+        variables.get_or_insert("context", self.context.clone().unwrap_or_default());
+        sys.support("python.render", list![&self.text, self.name(), variables])
+    }
+
     fn render(&self, sys: &Inspect, for_sls: bool) -> Result<String> {
         let host = Agent { sys, saltenv: &self.saltenv };
         let settings =
@@ -54,7 +60,7 @@ fn settings(sys: &Inspect, for_sls: bool) -> Result<Settings> {
     Ok(settings)
 }
 
-/// Renders a Jinja template to text.
+/// Renders a template to text.
 #[function]
 fn render(
     sys: &Inspect,
@@ -62,8 +68,18 @@ fn render(
     /// Takes the syntax from `jinja_sls_env`, in place of `jinja_env`.
     #[arg(default = false)]
     for_sls: bool,
+    /// `jinja` or `py`.
+    #[arg(keyword, default = "jinja")]
+    engine: String,
 ) -> Result<String> {
-    source.render(sys, for_sls)
+    if engine == "jinja" {
+        return source.render(sys, for_sls);
+    }
+    match source.run_python(sys)? {
+        Value::Str(text) => Ok(text),
+        Value::Bytes(bytes) => String::from_utf8(bytes).with_context(|| source.name().into()),
+        other => bail!("run() of {} must return text, not {}", source.name(), other.type_name()),
+    }
 }
 
 /// Lists what a Jinja template names, and runs none of it.

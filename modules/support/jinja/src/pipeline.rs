@@ -8,6 +8,7 @@ use crate::Source;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Renderer {
     Jinja,
+    Python,
     Text,
     Yaml,
     Json,
@@ -25,13 +26,19 @@ pub fn run(sys: &Inspect, mut source: Source, default: &str) -> Result<Value> {
     let has_crlf = source.text.contains("\r\n");
     let for_sls = !source.sls.get_or_insert_default().is_empty();
     let mut name = source.name().to_owned();
-    for renderer in renderers {
+    for (place, renderer) in renderers.iter().enumerate() {
         match renderer {
             Renderer::Text => {}
             Renderer::Jinja => {
                 source.text = source.render(sys, for_sls)?;
                 name = format!("{} as rendered", source.name());
             }
+            Renderer::Python => match source.run_python(sys)? {
+                Value::Str(text) if place + 1 < renderers.len() => {
+                    (source.text, name) = (text, format!("{} as rendered", source.name()));
+                }
+                data => return Ok(data),
+            },
             Renderer::Yaml => return yaml(sys, &source.text, &name),
             Renderer::Json => return json(&source.text, &name),
         }
@@ -63,11 +70,12 @@ fn renderers(sys: &Inspect, source: &Source, default: &str) -> Result<Vec<Render
         }
         renderers.push(match name.as_str() {
             "jinja" => Renderer::Jinja,
+            "py" => Renderer::Python,
             "text" => Renderer::Text,
             "yaml" => Renderer::Yaml,
             "json" => Renderer::Json,
             _ => bail!(
-                "{file} needs the renderer '{name}', and Pinch has only jinja, yaml, json and text"
+                "{file} needs the renderer '{name}', and Pinch has only jinja, yaml, json, py and text"
             ),
         });
     }

@@ -10,7 +10,7 @@ use crate::low::Chunk;
 use crate::run::{self, Applier, Report};
 use crate::settings::{Names, RunArgs, Settings};
 use crate::sls::{Fetched, Library, Rendering};
-use crate::{Attempt, Stop, offline};
+use crate::{Attempt, Stop, offline, sync};
 
 /// What to leave out of a run.
 #[derive(ArgumentGroup)]
@@ -147,6 +147,7 @@ fn compile_top(
     if let Some(Names(whitelist)) = &selection.whitelist {
         matches.iter_mut().for_each(|(_, names)| names.retain(|name| whitelist.contains(name)));
     }
+    sync::before_highstate(sys, settings, &matches)?;
     let mut high = Rendering::new(&mut library)?.render_all(&matches)?;
     selection.exclude_from(&mut high)?;
     if high.is_empty() { Err(Stop::NoStates("No states found for this minion")) } else { Ok(high) }

@@ -12,7 +12,7 @@ use crate::run::Applier;
 use crate::settings::{Names, RunArgs, Settings};
 use crate::sls::{Library, Rendering};
 use crate::top::Matches;
-use crate::{Attempt, Stop, low};
+use crate::{Attempt, Stop, low, sync};
 
 // Salt's return codes.
 const COMPILE_ERROR: i32 = 1;
@@ -26,6 +26,11 @@ pub fn within_run(
     default_saltenv: Option<&str>,
     work: impl FnOnce(&mut Settings) -> Attempt<Value>,
 ) -> Result<Value> {
+    if let Some(wanted) = args.sync_mods.clone().filter(Value::is_truthy) {
+        let configured: Option<String> = sys.option("saltenv")?;
+        let saltenv = args.saltenv.as_deref().or(configured.as_deref()).or(default_saltenv);
+        sync::on_request(sys, wanted, saltenv)?;
+    }
     sys.scoped(|| conclude(sys, work(&mut Settings::new(sys, args, default_saltenv)?)))
 }
 

@@ -252,6 +252,7 @@ impl<'a> Applier<'a> {
         });
         slots::fill(sys, &mut args)?;
         args.extend(signature.has("__reqs__").then(|| ("__reqs__", requisites())));
+        args.extend(signature.has("__low__").then(|| ("__low__", chunk.0.clone())));
         if let Some(umask) = umask_of(chunk) {
             let mut defaults = sys.child_defaults()?;
             defaults.umask = Some(umask);
@@ -280,8 +281,11 @@ impl<'a> Applier<'a> {
         if chunk.is_set("reload_pillar") {
             self.settings.load_pillar(self.sys)?;
         }
-        if chunk.is_set("force_reload_modules") || changed && chunk.is_set("reload_modules") {
+        if chunk.is_set("force_reload_modules") || changed && may_bring_modules(chunk) {
             self.sys.refresh(Refresh::Modules)?;
+            self.signatures.forget();
+        } else if changed && matches!(chunk.state(), "saltutil" | "module") {
+            // It may have synced.
             self.signatures.forget();
         }
         Ok(())
@@ -314,6 +318,18 @@ impl<'a> Applier<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether its changes may be what a module has been lacking, by Salt's rules.
+fn may_bring_modules(chunk: &Chunk) -> bool {
+    let name = chunk.value("name").to_string();
+    chunk.is_set("reload_modules")
+        || matches!(chunk.state(), "pkg" | "pip")
+        || match chunk.function().as_str() {
+            "file.managed" => name.ends_with(".py") || name.ends_with(".so"),
+            "file.symlink" => name.contains("bin"),
+            function => function == "file.recurse",
+        }
 }
 
 /// YAML gives `022` as the number 22, whose digits are meant as octal.

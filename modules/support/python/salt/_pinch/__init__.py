@@ -1,0 +1,1 @@
+"""The interpreter's half of the module `python`."""

@@ -1,0 +1,5 @@
+"""Salt's old home of the ordered dict."""
+
+from collections import OrderedDict
+
+__all__ = ["OrderedDict"]

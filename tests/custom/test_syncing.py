@@ -1,0 +1,136 @@
+"""The tree's own modules reach the device, and replace their older versions."""
+
+import pytest
+
+from agent.support import PROBE, ask, blocked_on, call
+from custom.support import Interpreter, attempt, write_all
+from engine.compare import same_run
+from harness import wait_for
+
+VERSION = "def version():\n    return {}\n"
+TREE = {
+    "top.sls": "base: {'*': [plain]}",
+    "plain.sls": "plain: test.nop",
+    "_modules/pump.py": VERSION.format(1),
+    "_modules/deep/part.py": "",
+    "_modules/notes.txt": "",
+    "_states/valve.py": """
+        def opened(name):
+            comment = f"{__salt__['pump.version']()} {__grains__.get('site')}"
+            return {"name": name, "result": True, "comment": comment, "changes": {}}
+    """,
+    "_utils/gauges.py": "",
+    "_engines/modem.py": "",
+}
+
+
+def synced(minion):
+    root = minion.root / "var/cache/salt/minion/extmods"
+    return sorted(
+        str(path.relative_to(root)) for path in root.rglob("*.*") if path.suffix != ".pyc"
+    )
+
+
+def test_syncing_as_stock_does(make_oracle):
+    oracle = make_oracle(extmod_blacklist={"utils": ["gauges"]})
+    tree = oracle.file_roots
+    write_all(tree, TREE)
+    assert oracle.same("saltutil.sync_modules", extmod_whitelist="pump") == ["modules.pump"]
+    assert oracle.same("saltutil.sync_all")["modules"] == ["modules.deep.part"]
+    assert oracle.same("saltutil.sync_states") == []
+
+    tree.write("_states/valve.py", "")
+    (tree.path / "_modules/deep/part.py").unlink()
+    same_run(oracle, "state.single", "saltutil.sync_all", name="sync", test=True)
+    same_run(oracle, "state.single", "saltutil.sync_all", name="sync", refresh=False)
+    assert synced(oracle.pinch_minion) == synced(oracle.stock_minion) != []
+    oracle.same("saltutil.list_extmods")
+    assert "does not run these files of _engines: modem.py" in oracle.pinch("state.apply").stderr
+
+
+def test_the_options_of_syncing(make_minion):
+    minion = make_minion(autoload_dynamic_modules=False, clean_dynamic_modules=False)
+    write_all(minion.file_roots, TREE)
+    call(minion, "state.apply")
+    assert synced(minion) == []
+    call(minion, "state.apply", "plain", "sync_mods=modules")
+    (minion.file_roots.path / "_modules/pump.py").unlink()
+    call(minion, "saltutil.sync_modules")
+    assert synced(minion) == ["modules/deep/part.py", "modules/pump.py"]
+
+    minion.file_roots.write("top.sls", "{{ nope }}")
+    assert "Unable to render top file" in attempt(minion, "saltutil.sync_all")[1]
+
+
+def test_a_run_starts_python_once_or_never(make_minion, tmp_path):
+    python = Interpreter(tmp_path)
+    minion = make_minion(python_interpreter=python.path)
+    adds_to_test = "def __virtual__():\n    return 'test'\n" + VERSION.format(0)
+    write_all(minion.file_roots, {**TREE, "_modules/more.py": adds_to_test})
+    minion.file_roots.write("plain.sls", "plain: {test.nop: [name: {{ salt['test.echo']('a') }}]}")
+    call(minion, "state.apply")
+    call(minion, "test.ping")
+    call(minion, "sys.doc", "cmd.run")
+    assert ask(minion, "modules")["exec/pump"]["state"] == "available"
+    assert python.take_starts() == []
+
+    write_all(
+        minion.file_roots,
+        {
+            "_grains/site.py": "def site():\n    return {'site': 'well'}\n",
+            "plain.sls": "include: [made]\n{{ salt.pump.version() }}a: valve.opened",
+            "made.sls": "#!py\ndef run():\n    return {'b': {'valve.opened': []}}\n",
+        },
+    )
+    minion.pillar_roots.write("top.sls", "#!py\ndef run():\n    return {'base': {}}\n")
+    for _ in range(2):
+        assert [it["comment"] for it in call(minion, "state.apply").values()] == ["1 well"] * 2
+        assert len(python.take_starts()) == 1
+
+
+@pytest.fixture
+def agent(master, make_minion, cleanup):
+    minion = make_minion(master).start()
+
+    def remove():
+        for path in master.file_roots.path.glob("_*/**/*.*"):
+            path.unlink()
+
+    cleanup.callback(remove)
+    return minion
+
+
+def sync_until(agent, name):
+    """The master keeps its list of files for a while."""
+    master = agent.master
+    for cache in master.root.glob("var/cache/salt/master/file_lists/*/*.p"):
+        cache.unlink()
+    wait_for(lambda: name in agent.run("saltutil.sync_modules", "base"), f"{name} to be synced")
+
+
+def test_new_versions_reach_later_jobs_alone(master, agent, tmp_path):
+    target = ask(agent, "status")["target"]
+    native, started, gate = f"_modules/{target}/probe.so", tmp_path / "started", tmp_path / "gate"
+    master.file_roots.write("_modules/pump.py", VERSION.format(1))
+    master.file_roots.write(native, PROBE.read_bytes())
+    master.file_roots.write("_modules/mips-unknown-linux-gnu/other.so", "")
+    sync_until(agent, f"modules.{target}.probe")
+    assert synced(agent) == ["modules/pump.py", f"modules/{target}/probe.so"]
+    agent.wait_for_log(f"has 'other' only for other devices; build {target}/other.so")
+
+    both = "{{ salt.probe.lines(1) | trim }} {{ salt.pump.version() }}"
+    wait = f"{{{{ salt.cmd.shell('touch {started}; {blocked_on(gate)}') }}}}"
+    text = f"was {both} is {wait}{both}"
+    running = agent.publish("slsutil.renderer", string=text, default_renderer="jinja")
+    wait_for(started.exists, "the job to use both modules")
+    master.file_roots.write("_modules/pump.py", VERSION.format(2))
+    master.file_roots.write(native, PROBE.read_bytes().replace(b"line\n", b"LINE\n"))
+    sync_until(agent, f"modules.{target}.probe")
+    assert (agent.run("probe.lines", 1), agent.run("pump.version")) == ("LINE\n", 2)
+    gate.touch()
+    assert running.wait().value == "was line 1 is line 1"
+
+    (agent.root / "var/cache/salt/minion/extmods/modules").chmod(0o777)
+    agent.run("saltutil.refresh_modules")
+    for function in "probe.litter", "pump.version":
+        assert "another user could replace it" in str(agent.job(function).value)
