@@ -1,5 +1,7 @@
 """The hosts, aliases and logrotate modules and their states."""
 
+import os
+
 import pytest
 
 from library.support import library_twins
@@ -139,6 +141,27 @@ def test_other_lines_keep_every_byte(twins, files):
         assert files.path(path).read_bytes() == after
     assert files.sh("stat -c '%G %a' /etc/aliases").strip() == "adm 640"
     assert twins.oracle.pinch("aliases.get_target", "team").value == "ann, bob"
+
+
+def test_a_mounted_file_is_edited_in_place(twins, files):
+    files.write("/tmp/mounted", "192.0.2.1 a-long-name\n")
+    files.sh("mount --bind /tmp/mounted /etc/hosts")
+    try:
+        assert twins.oracle.pinch("hosts.add_host", "192.0.2.2", "b").value is True
+        assert files.sh("cat /tmp/mounted") == "192.0.2.1 a-long-name\n192.0.2.2\t\tb"
+        assert twins.oracle.pinch("hosts.rm_host", "192.0.2.1", "a-long-name").value is True
+        assert files.sh("cat /tmp/mounted") == "192.0.2.2\t\tb"
+        assert ".pinch-tmp" not in files.sh("ls -a /etc")
+    finally:
+        files.sh("umount /etc/hosts")
+
+
+def test_extended_attributes_stay(twins, files):
+    path = files.path("/etc/aliases")
+    os.setxattr(path, "user.note", b"kept")
+    assert twins.oracle.pinch("aliases.set_target", "noted", "pi").value is True
+    assert "noted: pi" in path.read_text()
+    assert os.getxattr(path, "user.note") == b"kept"
 
 
 def test_bad_input_changes_nothing(twins, files):

@@ -34,6 +34,8 @@ QUESTIONS = [
         for path in ("/a/b.c", "/a//b/", "a", "/", "", "../a/./../b")
     ),
     *(f"path_exists_glob(D ~ '/{glob}')" for glob in ("*/s?b/a", "*/b", "d/*/", "f/*", "broken")),
+    *(f"is_link(D ~ '/{name}', nostat=True)" for name in ("f", "link", "broken", "nothing")),
+    "list_backup(D ~ '/f')",
     "file_exists(D ~ '/nothing')",
     "directory_exists('~root')",
     "get_user(D ~ '/link', follow_symlinks=False)",
@@ -93,6 +95,7 @@ CALLS = [
     ("copy", "$D/empty", "$D/d", "recurse=True", "remove_existing=True"),
     ("symlink", "f", "$D/g"),
     ("symlink", "d", "$D/link", "force=True"),
+    ("symlink", "d", "$D/broken", "force=True", "follow_symlinks=False"),
     ("touch", "$D/g"),
     ("append", "$D/open", "a", "2"),
     ("append", "$D/f", "args=[a=b, c]"),

@@ -323,7 +323,7 @@ def test_what_is_not_honoured_is_refused_or_warned_of(device):
         state("managed", contents="a", mode="u+x"),
         state("managed", contents="é", encoding="ascii"),
         state("serialize", dataset={}, serializer_opts=[{"canonical": True}]),
-        state("managed", "$D/h", contents="a", backup=".bak", ignore_ordering=True),
+        state("managed", "$D/h", contents="a", backup=".bak", file_mode="0600"),
     )
     causes = ["does not match", "mako", "signature", "u+x", "position 0", "canonical"]
     for result, cause in zip(refused, causes, strict=True):
@@ -332,6 +332,6 @@ def test_what_is_not_honoured_is_refused_or_warned_of(device):
     assert not (device.folder / "f").exists()
     assert warned["result"] is True
     assert [warning.split("'")[1] for warning in warned["warnings"]] == [
-        "ignore_ordering",
+        "file_mode",
         "backup: .bak",
     ]

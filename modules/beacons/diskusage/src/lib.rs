@@ -1,7 +1,8 @@
 //! The beacon `diskusage`.
 #![forbid(unsafe_code)]
 
-use pinch_beacon::{Beacon, Settings, percentage, to_tenths};
+use pinch_beacon::{Beacon, Settings, percentage};
+use pinch_procfs::Mount;
 use pinch_sdk::prelude::*;
 
 pinch_beacon::export!("diskusage", DiskUsage);
@@ -22,13 +23,10 @@ impl Beacon for DiskUsage {
     }
 
     fn look(&mut self, sys: &Inspect) -> Result<Vec<Map>> {
-        let table = std::fs::read("/proc/self/mounts").context("cannot read /proc/self/mounts")?;
-        let table = String::from_utf8_lossy(&table);
-        let mounts: Vec<_> =
-            table.lines().filter_map(|line| line.split(' ').nth(1)).map(unescape).collect();
+        let mounts = pinch_procfs::mounts()?;
         let mut events = Vec::new();
         for (pattern, limit) in &self.limits {
-            for mount in &mounts {
+            for Mount { point: mount, .. } in &mounts {
                 let usage = if matches(sys, pattern, mount)? { usage(mount) } else { None };
                 let event = |usage| map! { "diskusage" => usage, "mount" => mount };
                 events.extend(usage.filter(|usage| usage >= limit).map(event));
@@ -55,10 +53,5 @@ fn matches(sys: &Inspect, pattern: &str, mount: &str) -> Result<bool> {
 fn usage(mount: &str) -> Option<f64> {
     let found = rustix::fs::statvfs(mount).ok()?;
     let used = found.f_blocks.saturating_sub(found.f_bfree);
-    Some(to_tenths(used, used + found.f_bavail))
-}
-
-fn unescape(field: &str) -> String {
-    let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
-    escapes.iter().fold(field.to_owned(), |text, (escape, plain)| text.replace(escape, plain))
+    Some(pinch_procfs::percent(used, used + found.f_bavail))
 }

@@ -1,7 +1,7 @@
 //! The beacon `memusage`.
 #![forbid(unsafe_code)]
 
-use pinch_beacon::{Beacon, Settings, percentage, to_tenths};
+use pinch_beacon::{Beacon, Settings, percentage};
 use pinch_sdk::prelude::*;
 
 pinch_beacon::export!("memusage", MemoryUsage);
@@ -25,7 +25,7 @@ impl Beacon for MemoryUsage {
             number.ok_or_else(|| Error::failed(format!("/proc/meminfo lacks {name}")))
         };
         let total = kib("MemTotal:")?;
-        let usage = to_tenths(total.saturating_sub(kib("MemAvailable:")?), total);
+        let usage = pinch_procfs::percent(total.saturating_sub(kib("MemAvailable:")?), total);
         Ok(Vec::from_iter((usage >= self.limit).then(|| map! { "memusage" => usage })))
     }
 

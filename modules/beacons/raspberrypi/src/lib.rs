@@ -4,23 +4,7 @@
 use pinch_beacon::{Beacon, Settings};
 use pinch_sdk::prelude::*;
 
-// Not `pinch_beacon::export!`, which makes a beacon that applies to every host.
-pinch_sdk::module! {
-    needs: [text("/proc/device-tree/model", "Raspberry Pi")],
-    beacons "raspberrypi": [validate, watch],
-}
-
-/// Fails with the reason if the beacon would not run with this configuration.
-#[function]
-fn validate(config: Value) -> Result<()> {
-    pinch_beacon::validate::<Health>("raspberrypi", config)
-}
-
-/// Fires the beacon's events until it is cancelled.
-#[function]
-fn watch(sys: &Modify, name: String, config: Value) -> Result<()> {
-    pinch_beacon::watch::<Health>(sys, "raspberrypi", &name, config)
-}
+pinch_beacon::export!("raspberrypi", Health, needs: [text("/proc/device-tree/model", "Raspberry Pi")]);
 
 /// How far below its limit the temperature must fall, so that hovering there fires once.
 const COOLING_DEGREES: f64 = 3.0;

@@ -7,7 +7,7 @@ use std::fs;
 
 use pinch_sdk::prelude::*;
 use pinch_sdk::process::Output;
-use pinch_settings::{require_one_line, require_word};
+use pinch_textfile::{require_one_line, require_operand};
 
 pinch_sdk::module! {
     needs: [path("/etc/alternatives")],
@@ -65,7 +65,7 @@ fn show_current(name: String) -> Result<Value> {
 }
 
 fn current(name: &str) -> Result<Option<String>> {
-    require_word("name of an alternative", name)?;
+    require_operand("name of an alternative", name)?;
     let target = fs::read_link(format!("/etc/alternatives/{name}")).ok();
     Ok(target.map(|target| target.to_string_lossy().into_owned()))
 }

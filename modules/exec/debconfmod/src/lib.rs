@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use pinch_sdk::fs::{if_found, which};
 use pinch_sdk::prelude::*;
-use pinch_settings::{require_one_line, require_word};
+use pinch_textfile::{require_one_line, require_operand};
 
 pinch_sdk::module! {
     needs: [program("debconf-set-selections")],
@@ -67,9 +67,9 @@ fn set(
 }
 
 fn answer(sys: &Modify, package: &str, question: &str, kind: &str, value: &str) -> Result<()> {
-    require_word("package", package)?;
-    require_word("question", question)?;
-    require_word("type", kind)?;
+    require_operand("package", package)?;
+    require_operand("question", question)?;
+    require_operand("type", kind)?;
     require_one_line(&format!("the answer to {question}"), value)?;
     // An unknown type is only a warning to it.
     if load(sys, format!("{package} {question} {kind} {value}").into())?.contains("Unknown type") {

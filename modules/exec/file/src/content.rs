@@ -49,12 +49,8 @@ impl Content {
 }
 
 pub fn read_head(path: &Path, limit: usize) -> Result<Vec<u8>> {
-    let read = || {
-        let file = File::open(path)?;
-        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit as u64) as usize);
-        file.take(limit as u64).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    read().with_context(|| format!("cannot read {}", path.display()))
+    let read = pinch_textfile::read_head(path, limit);
+    read.with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// The most that is held of a file to edit it, search it, render it or return it.
@@ -82,15 +78,9 @@ fn same(mut one: impl Read, mut other: impl Read) -> io::Result<bool> {
     }
 }
 
-/// Salt's guess from the first 512 bytes: a NUL, or over 30% that are not printable.
+/// Salt's guess from the first 512 bytes.
 pub fn is_binary(content: &[u8]) -> bool {
-    let head = &content[..content.len().min(512)];
-    let is_utf8 = str::from_utf8(head).map_or_else(|error| error.error_len().is_none(), |_| true);
-    let printable = |byte: u8| match byte {
-        b' '..=b'~' | b'\n' | b'\r' | b'\t' | 0x0c | 0x08 => true,
-        _ => byte >= 0x80 && is_utf8,
-    };
-    head.contains(&0) || head.iter().filter(|byte| !printable(**byte)).count() * 10 > head.len() * 3
+    pinch_textfile::is_binary(&content[..content.len().min(512)])
 }
 
 #[cfg(test)]

@@ -22,10 +22,15 @@ impl Format {
         }
     }
 
-    pub fn load(self, text: &str) -> Result<Value> {
+    /// Of the keywords of Python's readers, only JSON's `strict` takes data rather than code.
+    pub fn load(self, text: &str, options: Map) -> Result<Value> {
         const ATTEMPT: &str = "Failed to deserialize existing data";
+        let mut options = Options { argument: "deserializer_opts", given: options };
+        let is_lenient = matches!(self, Self::Json) && !options.take("strict", true)?;
+        options.refuse_rest()?;
         match self {
             Self::Yaml => pinch_yaml::load(text).context(ATTEMPT),
+            Self::Json if is_lenient => pinch_json::load(&escape_controls(text)).context(ATTEMPT),
             Self::Json => pinch_json::load(text).context(ATTEMPT),
             Self::Ini => bail!(
                 "merge_if_exists is not supported for the configparser serializer: use ini.options_present"
@@ -35,28 +40,48 @@ impl Format {
 
     /// `options` are the keywords of Python's `yaml.dump` or `json.dumps`.
     pub fn dump(self, data: &Value, options: Map) -> Result<String> {
-        let mut options = Options(options);
+        let mut options = Options { argument: "serializer_opts", given: options };
         let text = match self {
             Self::Yaml => yaml(data, &mut options)?,
             Self::Json => json(data, &mut options)?,
             Self::Ini => ini(data)?,
         };
-        match options.0.keys().next() {
-            Some(unknown) => bail!("Pinch does not support '{unknown}' in serializer_opts"),
-            None => Ok(text),
+        options.refuse_rest().map(|()| text)
+    }
+}
+
+struct Options {
+    argument: &'static str,
+    given: Map,
+}
+
+impl Options {
+    fn take<T: FromValue>(&mut self, name: &str, default: T) -> Result<T> {
+        let taken = self.given.remove(name).map_or(Ok(default), Value::parse);
+        taken.with_context(|| format!("{} '{name}'", self.argument))
+    }
+
+    fn refuse_rest(&self) -> Result<()> {
+        match self.given.keys().next() {
+            Some(unknown) => bail!("Pinch does not support '{unknown}' in {}", self.argument),
+            None => Ok(()),
         }
     }
 }
 
-struct Options(Map);
-
-impl Options {
-    fn take<T: FromValue>(&mut self, name: &str, default: T) -> Result<T> {
-        self.0
-            .remove(name)
-            .map_or(Ok(default), Value::parse)
-            .with_context(|| format!("serializer_opts '{name}'"))
+/// Escapes the control characters inside the strings of JSON.
+fn escape_controls(json: &str) -> String {
+    let (mut escaped, mut is_inside, mut follows_backslash) = (String::new(), false, false);
+    for character in json.chars() {
+        if is_inside && !follows_backslash && character < ' ' {
+            escaped += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+        is_inside ^= character == '"' && !follows_backslash;
+        follows_backslash = character == '\\' && !follows_backslash;
     }
+    escaped
 }
 
 fn yaml(data: &Value, options: &mut Options) -> Result<String> {

@@ -13,6 +13,7 @@ mod filter;
 mod flags;
 mod format;
 mod functions;
+mod leeway;
 mod node;
 mod patcher;
 mod path;
@@ -22,7 +23,6 @@ mod states;
 mod times;
 mod tree;
 mod write;
-mod xattr;
 
 use functions::{
     backups, change, find, inspect, manage, names, nodes, programs, sources, space, text,
@@ -53,11 +53,12 @@ pinch_sdk::module! {
         space::truncate, space::open_files,
         nodes::is_chrdev, nodes::is_blkdev, nodes::is_fifo, nodes::get_devmm, nodes::mknod,
         nodes::mknod_chrdev, nodes::mknod_blkdev, nodes::mknod_fifo, nodes::link, nodes::is_hardlink,
-        backups::list_backups, backups::list_backups_dir, backups::restore_backup,
-        backups::delete_backup, backups::remove_backup,
+        backups::list_backups, backups::list_backup, backups::list_backups_dir,
+        backups::restore_backup, backups::delete_backup, backups::remove_backup,
         sources::source_list, sources::apply_template_on_contents, sources::extract_hash,
-        sources::get_diff, sources::check_perms,
-        manage::check_managed, manage::check_managed_changes, manage::manage_file,
+        sources::get_diff, sources::check_file_meta, sources::check_perms,
+        manage::check_managed, manage::check_managed_changes, manage::get_managed,
+        manage::manage_file,
     ],
     states "file": [
         managed::managed, directory::directory, symlink::symlink, recurse::recurse,

@@ -1,16 +1,16 @@
 //! Puts content in place: whole, synced, and never readable by more people than it should be.
 
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{Metadata, OpenOptions};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use pinch_sdk::fs::{StagedFile, if_found};
 use pinch_sdk::prelude::*;
+use pinch_textfile::{copy_attributes, sync};
 
 use crate::access::{Access, Mode};
 use crate::content::Content;
-use crate::xattr;
 
 /// Replaces or creates the file at `path`, a link included. Where `access` is silent, a file keeps
 /// what it had, and a new one is the agent's under the umask.
@@ -59,7 +59,7 @@ fn replace(
     let owner = (access.uid().unwrap_or(before.uid()), access.gid().unwrap_or(before.gid()));
     // The owner comes first, or the old list of access rights would apply to the wrong group.
     let given = staged.set_access(Some(owner), 0o600).and_then(|()| {
-        old.as_ref().map_or(Ok(()), |_| xattr::copy(path, staged.file(), mode))?;
+        old.as_ref().map_or(Ok(()), |_| copy_attributes(path, staged.file(), mode.0))?;
         staged.set_access(None, mode.0)
     });
     if fixed.is_none() {
@@ -88,12 +88,4 @@ fn overwrite(sys: &Modify, path: &Path, content: &Content) -> io::Result<()> {
     let file = OpenOptions::new().write(true).truncate(true).open(path)?;
     content.pour(sys, &file)?;
     sync(&file)
-}
-
-/// Syncs what can be: devices and the kernel's files cannot.
-pub fn sync(file: &File) -> io::Result<()> {
-    match file.sync_all() {
-        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
-        other => other,
-    }
 }

@@ -54,7 +54,7 @@ impl<'a> Store<'a> {
             }
         }
         if grains != before {
-            sys.replace_file(path, render(grains)?)?;
+            pinch_textfile::save(sys, &path, render(grains)?.as_ref())?;
         }
         drop(lock);
 

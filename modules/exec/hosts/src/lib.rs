@@ -7,7 +7,7 @@ mod table;
 use std::path::PathBuf;
 
 use pinch_sdk::prelude::*;
-use pinch_textfile::Edit;
+use pinch_textfile::Change;
 use table::Entry;
 
 pinch_sdk::module! {
@@ -25,7 +25,7 @@ fn read(sys: &Inspect) -> Result<Vec<String>> {
     pinch_textfile::read_lines(&path(sys)?)
 }
 
-fn edit(sys: &Modify, change: Edit) -> Result<()> {
+fn edit(sys: &Modify, change: Change) -> Result<()> {
     pinch_textfile::edit(sys, &path(sys)?, change).map(drop)
 }
 

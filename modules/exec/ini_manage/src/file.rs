@@ -1,16 +1,14 @@
 //! An INI file on disk, and the changes to it as Salt reports them.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use pinch_sdk::fs;
 use pinch_sdk::prelude::*;
+use pinch_textfile::{Charset, read_head, save_or_create};
 
-use crate::charset::Charset;
 use crate::document::{Document, Section};
 
-const SIZE_LIMIT: u64 = 1 << 20;
+const SIZE_LIMIT: usize = 1 << 20;
 
 #[derive(ArgumentGroup)]
 pub struct Syntax {
@@ -47,10 +45,11 @@ impl IniFile {
         if text == self.original {
             return Ok(());
         }
-        let bytes = self.charset.encode(&text);
+        let bytes =
+            self.charset.encode(&text, &|_| bail!("its encoding lacks one of the new characters"));
         let bytes = bytes.with_context(|| format!("cannot write {}", self.path.display()))?;
-        sys.will_stage(self.path.canonicalize().as_deref().unwrap_or(&self.path));
-        fs::replace(&self.path, &bytes, 0o666 & !sys.child_defaults()?.umask.unwrap_or(0o022))
+        let mode = 0o666 & !sys.child_defaults()?.umask.unwrap_or(0o022);
+        save_or_create(sys, &self.path, &bytes, mode)
     }
 
     /// Sets options and whole sections, and returns what changed.
@@ -101,14 +100,13 @@ pub fn change(before: Value, after: Value) -> Map {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
     match fs::if_found(path.metadata()).context("cannot inspect it")? {
-        None => return Ok(bytes),
+        None => return Ok(Vec::new()),
         Some(found) if !found.is_file() => bail!("it is not a regular file"),
         Some(_) => {}
     }
-    let read = File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes));
-    if read.context("cannot read it")? as u64 > SIZE_LIMIT {
+    let bytes = read_head(path, SIZE_LIMIT + 1).context("cannot read it")?;
+    if bytes.len() > SIZE_LIMIT {
         bail!("it is over the limit of {} MiB", SIZE_LIMIT >> 20);
     }
     Ok(bytes)

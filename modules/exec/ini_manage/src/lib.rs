@@ -1,7 +1,6 @@
 //! Reads and edits INI files. Every line that an edit does not concern keeps its bytes.
 #![forbid(unsafe_code)]
 
-mod charset;
 mod document;
 mod file;
 mod functions;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use pinch_sdk::prelude::*;
+use pinch_textfile::Charset;
 
-use crate::charset::Charset;
 use crate::document::Section;
 use crate::file::{IniFile, Syntax, change};
 

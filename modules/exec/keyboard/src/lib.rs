@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use pinch_sdk::prelude::*;
-use pinch_settings::{LineFile, require_plain, require_word};
+use pinch_textfile::{LineFile, require_operand, require_plain};
 
 pinch_sdk::module! {
     functions "keyboard": [get_sys, set_sys, get_x, set_x],
@@ -56,7 +56,7 @@ fn set_x(
     layout: String,
 ) -> Result<String> {
     for word in layout.split(' ') {
-        require_word("keyboard layout", word)?;
+        require_operand("keyboard layout", word)?;
     }
     let _ = sys.run(Command::new("setxkbmap").args(layout.split(' ')))?.checked()?;
     Ok(layout)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pinch_sdk::prelude::*;
-use pinch_settings::{Edit, LineFile};
+use pinch_textfile::{Edit, LineFile};
 
 use crate::names::{Names, is_same};
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use names::Names;
 use pinch_sdk::prelude::*;
-use pinch_settings::{LineFile, require_one_line, require_word};
+use pinch_textfile::{LineFile, require_one_line, require_operand};
 use states::{absent, present};
 
 pinch_sdk::module! {
@@ -118,7 +118,7 @@ fn insert(sys: &Modify, module: &str, persist: bool) -> Result<Outcome> {
     require_one_line("the name of a module", module)?;
     let words = pinch_sdk::process::split_words(module)?;
     let name = words.first().map_or("", String::as_str);
-    require_word("kernel module", name)?;
+    require_operand("kernel module", name)?;
     if persist && words.len() > 1 {
         bail!("The parameters of {name} cannot persist here: put them in /etc/modprobe.d");
     }
@@ -150,7 +150,7 @@ fn remove(
 }
 
 fn unload(sys: &Modify, name: &str, persist: bool, comment: bool) -> Result<Outcome> {
-    require_word("kernel module", name)?;
+    require_operand("kernel module", name)?;
     let before = loaded(sys)?;
     let is_only_listed = persist && !before.has(name) && boot::list(sys)?.has(name);
     if !is_only_listed {

@@ -6,8 +6,9 @@ mod parameter;
 use std::path::PathBuf;
 
 use parameter::{Parameter, setting};
+use pinch_procfs::systemd_is_running;
 use pinch_sdk::prelude::*;
-use pinch_settings::{LineFile, systemd_is_running};
+use pinch_textfile::LineFile;
 
 pinch_sdk::module! {
     functions "sysctl": [get, show, default_config, assign, persist],

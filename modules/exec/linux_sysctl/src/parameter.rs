@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pinch_sdk::prelude::*;
 use pinch_sdk::process::Output;
-use pinch_settings::{Edit, LineFile, require_one_line, require_word};
+use pinch_textfile::{Edit, LineFile, require_one_line, require_operand};
 
 pub struct Parameter {
     name: String,
@@ -34,7 +34,7 @@ pub fn setting(line: &str) -> Option<(&str, &str)> {
 impl Parameter {
     pub fn new(name: String, value: String) -> Result<Self> {
         check_name(&name)?;
-        require_word("name of a parameter", &name)?;
+        require_operand("name of a parameter", &name)?;
         require_one_line("the value", &value)?;
         Ok(Self { name, value })
     }

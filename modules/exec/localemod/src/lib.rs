@@ -6,9 +6,10 @@ mod name;
 use std::path::Path;
 
 use name::Locale;
+use pinch_procfs::systemd_is_running;
 use pinch_sdk::fs::which;
 use pinch_sdk::prelude::*;
-use pinch_settings::{LineFile, require_plain, systemd_is_running};
+use pinch_textfile::{LineFile, require_plain};
 
 pinch_sdk::module! {
     functions "locale": [list_avail, avail, get_locale, set_locale, gen_locale],

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pinch_sdk::prelude::*;
-use pinch_settings::LineFile;
+use pinch_textfile::LineFile;
 
 pub const SUPPORTED: &str = "/usr/share/i18n/SUPPORTED";
 

@@ -1,15 +1,11 @@
 //! Random text, numbers and choices.
 #![forbid(unsafe_code)]
 
-// The file alone, since the rest of that crate is large.
-#[path = "../../../lib/jinja/src/python/random.rs"]
-mod twister;
-
 use std::fs::File;
 use std::io::Read;
 
 use pinch_sdk::prelude::*;
-use twister::Twister;
+use pinch_twister::Twister;
 
 pinch_sdk::module! {
     functions "random": [get_str, hash, rand_int, sample, seed, shadow_hash, shuffle, str_encode]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pinch_sdk::prelude::*;
-use pinch_settings::LineFile;
+use pinch_textfile::LineFile;
 
 use crate::device;
 use crate::fields::{Words, is_same, real_path, unescape};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pinch_sdk::fs::{read_if_exists, replace};
 use pinch_sdk::prelude::*;
-use pinch_settings::Workroom;
+use pinch_textfile::Workroom;
 
 /// Salt's own file, in its format.
 fn path(sys: &Inspect) -> Result<PathBuf> {

@@ -2,13 +2,9 @@
 
 use pinch_sdk::prelude::*;
 
-const ESCAPES: [(&str, &str); 4] =
-    [("\\040", " "), ("\\011", "\t"), ("\\012", "\n"), ("\\134", "\\")];
-
 /// Also takes `\ ` for a space, as Salt does.
 pub fn unescape(field: &str) -> String {
-    let field = field.replace("\\ ", " ");
-    ESCAPES.iter().fold(field, |field, (code, plain)| field.replace(code, plain))
+    pinch_procfs::unescape(&field.replace("\\ ", " "))
 }
 
 /// Leaves alone what is escaped already.

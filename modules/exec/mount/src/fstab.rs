@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pinch_sdk::prelude::*;
-use pinch_settings::{Edit, LineFile, require_one_line, require_plain};
+use pinch_textfile::{Edit, LineFile, require_one_line, require_plain};
 
 use crate::actions::Request;
 use crate::device;

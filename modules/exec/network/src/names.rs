@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pinch_sdk::fs::which;
 use pinch_sdk::prelude::*;
-use pinch_textfile::{edit, read_lines};
+use pinch_textfile::{edit, read_lines, save};
 
 use crate::devices;
 
@@ -75,7 +75,7 @@ pub fn mod_hostname(sys: &Modify, hostname: Option<String>) -> Result<bool> {
         }
         Ok(())
     })?;
-    sys.replace_file(HOSTNAME, format!("{new}\n")).map(|()| true)
+    save(sys, Path::new(HOSTNAME), format!("{new}\n").as_bytes()).map(|()| true)
 }
 
 /// Keeps the spacing and the comment.

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use pinch_sdk::fs::{StagedFile, if_found};
 use pinch_sdk::prelude::*;
 use pinch_sdk::users::User;
+use pinch_textfile::take_over;
 use rustix::fs::OFlags;
 
 /// The kernel's own limit.
@@ -123,8 +124,8 @@ impl Place {
         Ok(bytes)
     }
 
-    /// Replaces the file atomically. It keeps its owner and mode. A new one is private to `user`,
-    /// or without a user is there for all to read.
+    /// Replaces the file, which keeps its owner, mode and attributes. A new one is private to
+    /// `user`, or without a user is there for all to read.
     pub fn write(&mut self, sys: &Modify, content: &[u8], user: Option<&User>) -> Result<()> {
         self.write_beside(sys, "", content, user)
     }
@@ -144,8 +145,11 @@ impl Place {
             sys.will_stage(&self.folder.path().read_link()?.join(&name));
             let staged = StagedFile::new(&self.folder.path().join(name))?;
             staged.file().write_all(content)?;
-            match (self.existing.as_ref().map(|old| &old.metadata), user) {
-                (Some(old), _) => {
+            match (&self.existing, user) {
+                (Some(old), _) if ending.is_empty() => {
+                    return take_over(staged, &old.path(), old.metadata.mode() & 0o777, content);
+                }
+                (Some(Handle { metadata: old, .. }), _) => {
                     staged.set_access(Some((old.uid(), old.gid())), old.mode() & 0o777)
                 }
                 (None, Some(user)) => staged.set_access(Some((user.uid, user.gid)), 0o600),

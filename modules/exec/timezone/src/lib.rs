@@ -4,9 +4,10 @@
 use std::fs::{self, File};
 use std::path::Path;
 
+use pinch_procfs::systemd_is_running;
 use pinch_sdk::fs::TEMPORARY_PREFIX;
 use pinch_sdk::prelude::*;
-use pinch_settings::{Edit, LineFile, Workroom, require_plain, systemd_is_running};
+use pinch_textfile::{Edit, LineFile, Workroom, require_plain};
 
 pinch_sdk::module! {
     functions "timezone": [
@@ -75,7 +76,7 @@ fn set_zone(sys: &Modify, timezone: String) -> Result<Value> {
         .and_then(|()| fs::rename(&staged, LOCALTIME))
         .and_then(|()| File::open("/etc")?.sync_all())
         .context("cannot link /etc/localtime")?;
-    sys.replace_file(TIMEZONE, timezone + "\n")?;
+    pinch_textfile::save(sys, TIMEZONE.as_ref(), (timezone + "\n").as_bytes())?;
     Ok(true.into())
 }
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use pace::{Pace, await_readable};
 use pinch_sdk::prelude::*;
-pub use settings::{Settings, percentage, to_tenths};
+pub use settings::{Settings, percentage};
 
 /// Of the events that repeat one condition, one in this time is kept for a master that is away.
 const KEPT_REPEAT: Duration = Duration::from_secs(600);
@@ -34,11 +34,11 @@ pub trait Beacon: Sized {
     }
 }
 
-/// Makes a crate the beacon of this name.
+/// Makes a crate the beacon of this name. `needs` is as in [`pinch_sdk::module!`].
 #[macro_export]
 macro_rules! export {
-    ($name:literal, $beacon:ty) => {
-        pinch_sdk::module! { beacons $name: [validate, watch] }
+    ($name:literal, $beacon:ty $(, needs: [$($needs:tt)*])?) => {
+        pinch_sdk::module! { needs: [$($($needs)*)?], beacons $name: [validate, watch] }
 
         /// Fails with the reason if the beacon would not run with this configuration.
         #[pinch_sdk::function]

@@ -62,8 +62,3 @@ impl Settings {
 pub fn percentage(value: &Value) -> Option<f64> {
     value.to_string().replace('%', "").trim().parse().ok()
 }
-
-/// `part` as a percentage of `whole`, rounded as psutil rounds it.
-pub fn to_tenths(part: u64, whole: u64) -> f64 {
-    if whole == 0 { 0.0 } else { (part as f64 / whole as f64 * 1000.0).round_ties_even() / 10.0 }
-}

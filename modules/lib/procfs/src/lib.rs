@@ -1,7 +1,8 @@
-//! The kernel's tables in `/proc`, for the modules that report on the running system.
+//! The kernel's tables in `/proc`, and other facts of the running system.
 #![forbid(unsafe_code)]
 
 use std::net::IpAddr;
+use std::path::Path;
 
 use pinch_sdk::clock::local_time;
 use pinch_sdk::prelude::*;
@@ -10,6 +11,11 @@ use pinch_sdk::prelude::*;
 pub fn read(path: &str) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {path}"))?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Whether systemd is running, which it is not while an image is being built.
+pub fn systemd_is_running() -> bool {
+    Path::new("/run/systemd/system").is_dir()
 }
 
 /// The words of each line that has any.
@@ -38,7 +44,7 @@ pub fn named(names: &str, values: Vec<Value>) -> Map {
     names.split_ascii_whitespace().zip(values).filter(|(name, _)| *name != "_").collect()
 }
 
-/// `part` as a percentage of `whole`, to one decimal.
+/// `part` as a percentage of `whole`, rounded to one decimal as psutil does.
 pub fn percent(part: u64, whole: u64) -> f64 {
     if whole == 0 { 0.0 } else { (part as f64 / whole as f64 * 1000.0).round_ties_even() / 10.0 }
 }
@@ -58,11 +64,13 @@ pub struct Mount {
     pub options: String,
 }
 
+/// A path as it is, from how a table of mounts spells it.
+pub fn unescape(field: &str) -> String {
+    let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
+    escapes.iter().fold(field.to_owned(), |text, (escape, plain)| text.replace(escape, plain))
+}
+
 pub fn mounts() -> Result<Vec<Mount>> {
-    let unescape = |field: &str| {
-        let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
-        escapes.iter().fold(field.to_owned(), |text, (escape, plain)| text.replace(escape, plain))
-    };
     let mount = |line: &str| {
         let mut fields = line.split(' ').map(unescape);
         let mut next = || fields.next();

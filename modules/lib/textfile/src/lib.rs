@@ -1,18 +1,37 @@
-//! Edits files of lines without losing a byte of the others.
+//! Reads, edits and replaces text files without losing a byte or an attribute.
 #![forbid(unsafe_code)]
 
+mod charset;
+mod check;
+mod line_file;
 mod text;
 mod workroom;
+mod write;
+mod xattr;
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
+pub use charset::Charset;
+pub use check::{require_one_line, require_operand, require_plain, require_word};
+pub use line_file::{Edit, LineFile};
 use pinch_sdk::fs::if_found;
 use pinch_sdk::prelude::*;
-pub use text::{decode, encode, join_lines, split_lines};
+pub use text::{decode, encode, is_binary, join_lines, split_lines};
 pub use workroom::Workroom;
+pub use write::{overwrite, save, save_or_create, sync, take_over};
+pub use xattr::copy_attributes;
 
 /// A change to the lines of a file.
-pub type Edit<'a> = &'a mut dyn FnMut(&mut Vec<String>) -> Result<()>;
+pub type Change<'a> = &'a mut dyn FnMut(&mut Vec<String>) -> Result<()>;
+
+/// At most `limit` bytes from the start of a file.
+pub fn read_head(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit as u64) as usize);
+    file.take(limit as u64).read_to_end(&mut bytes).map(|_| bytes)
+}
 
 /// The lines of a file, without their line feeds. A missing file has none.
 pub fn read_lines(path: &Path) -> Result<Vec<String>> {
@@ -22,7 +41,7 @@ pub fn read_lines(path: &Path) -> Result<Vec<String>> {
 }
 
 /// Reads, changes and replaces a file while other edits wait. Returns whether anything changed.
-pub fn edit(sys: &Modify, path: &Path, change: Edit) -> Result<bool> {
+pub fn edit(sys: &Modify, path: &Path, change: Change) -> Result<bool> {
     let _turn = Workroom::wait_for_turn(sys, "lines");
     let before = read_lines(path)?;
     let mut lines = before.clone();
@@ -30,27 +49,7 @@ pub fn edit(sys: &Modify, path: &Path, change: Edit) -> Result<bool> {
     if lines == before {
         return Ok(false);
     }
-    sys.replace_file(path, join_lines(&lines)).map(|()| true)
-}
-
-/// Refuses a value that would not stay on its line.
-pub fn require_one_line(what: &str, value: &str) -> Result<()> {
-    if value.contains(['\n', '\r', '\0']) {
-        return Err(Error::invalid(format!("{what} cannot contain a line break or a NUL")));
-    }
-    Ok(())
-}
-
-/// Refuses a value that would not be read back as one word.
-pub fn require_word(what: &str, value: &str, reserved: &str) -> Result<()> {
-    match value.chars().find(|c| c.is_whitespace() || c.is_control() || reserved.contains(*c)) {
-        Some(bad) => {
-            let bad = Value::from(bad.to_string());
-            Err(Error::invalid(format!("{what} cannot contain {}", bad.repr())))
-        }
-        None if value.is_empty() => Err(Error::invalid(format!("{what} cannot be empty"))),
-        None => Ok(()),
-    }
+    save(sys, path, &join_lines(&lines)).map(|()| true)
 }
 
 /// The first word of some text, and what follows the white space after it.

@@ -48,8 +48,21 @@ pub fn join_lines(lines: &[String]) -> Vec<u8> {
     bytes
 }
 
+/// Salt's guess from the start of a file: a NUL, or over 30% that are not printable.
+pub fn is_binary(head: &[u8]) -> bool {
+    let is_utf8 = str::from_utf8(head).map_or_else(|error| error.error_len().is_none(), |_| true);
+    let printable = |byte: u8| match byte {
+        b' '..=b'~' | b'\n' | b'\r' | b'\t' | 0x0c | 0x08 => true,
+        _ => byte >= 0x80 && is_utf8,
+    };
+    head.contains(&0) || head.iter().filter(|byte| !printable(**byte)).count() * 10 > head.len() * 3
+}
+
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -58,5 +71,15 @@ mod tests {
         let lines = split_lines(&bytes);
         assert_eq!(lines.len(), 3);
         assert_eq!(join_lines(&lines), bytes);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_bytes_come_back(start: Vec<u8>, middle in "[aé\u{10ff7f}-\u{10ffff}]{0,4}", end: Vec<u8>) {
+            let bytes = [start, middle.into(), end].concat();
+            prop_assert_eq!(encode(&decode(&bytes)), bytes);
+        }
     }
 }

@@ -114,14 +114,9 @@ fn random_text(length: usize) -> Result<String> {
 }
 
 /// Salt's guess from the first bytes, or `None` for what is not a file that can be read.
-fn is_binary(path: &Path, sample: u64) -> Option<bool> {
-    let mut bytes = Vec::new();
-    File::open(path.is_file().then_some(path)?).ok()?.take(sample).read_to_end(&mut bytes).ok()?;
-    let is_utf8 = str::from_utf8(&bytes).err().is_none_or(|error| error.error_len().is_none());
-    let is_text =
-        |byte: u8| matches!(byte, b' '..=b'~' | 8..=10 | 12 | 13) || is_utf8 && byte >= 0x80;
-    let strange = bytes.iter().filter(|byte| !is_text(**byte)).count();
-    Some(bytes.contains(&0) || strange * 10 > bytes.len() * 3)
+fn is_binary(path: &Path, sample: usize) -> Option<bool> {
+    let head = pinch_textfile::read_head(path.is_file().then_some(path)?, sample).ok()?;
+    Some(pinch_textfile::is_binary(&head))
 }
 
 /// A folder and all that is below it. Links are followed, but no folder is entered twice.

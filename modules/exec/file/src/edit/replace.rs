@@ -2,9 +2,9 @@
 
 use pinch_regex::{Flags, Regex, escape};
 use pinch_sdk::prelude::*;
+use pinch_textfile::Charset;
 
 use super::close_last_line;
-use crate::encoding::plain_name;
 
 #[derive(ArgumentGroup)]
 pub struct Replacement {
@@ -36,7 +36,9 @@ impl Replacement {
     fn compile(&self, pattern: &str) -> Result<Regex> {
         match &self.encoding {
             None => super::byte_pattern(pattern, self.flags),
-            Some(name) if plain_name(name) == "utf8" => Regex::new(pattern, self.flags),
+            Some(name) if Charset::named(name).ok() == Some(Charset::UTF8) => {
+                Regex::new(pattern, self.flags)
+            }
             Some(name) => bail!("Pinch does not support the encoding '{name}' in file.replace"),
         }
     }

@@ -48,6 +48,12 @@ pub fn list_backups(sys: &Inspect, path: Name, limit: Option<usize>) -> Result<V
     Ok(files.remove(paths::basename(path.as_str())).unwrap_or_else(|| Map::new().into()))
 }
 
+/// Another name for `file.list_backups`.
+#[function(example = "file.list_backup /etc/hosts")]
+pub fn list_backup(sys: &Inspect, path: Name, limit: Option<usize>) -> Result<Value> {
+    list_backups(sys, path, limit)
+}
+
 /// As `file.list_backups`, for each file of a folder. End the path with `/`.
 #[function(example = "file.list_backups_dir /etc/")]
 pub fn list_backups_dir(sys: &Inspect, path: Name, limit: Option<usize>) -> Result<Map> {

@@ -238,6 +238,9 @@ pub fn symlink(
     path: Name,
     #[arg(default = false)] force: bool,
     #[arg(default = false)] atomic: bool,
+    /// Makes no difference, as in Salt: a broken link is in the way with or without it.
+    #[arg(default = true)]
+    _follow_symlinks: bool,
 ) -> Result<bool> {
     require_absolute(&path, &format!("Link path must be absolute: {path}"))?;
     match path.read_link() {

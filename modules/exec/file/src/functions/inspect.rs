@@ -31,8 +31,20 @@ pub fn directory_exists(path: Name) -> bool {
 
 /// Tells whether a path is a symbolic link.
 #[function(example = "file.is_link /etc/resolv.conf")]
-pub fn is_link(path: Name) -> bool {
-    path.is_symlink()
+pub fn is_link(
+    path: Name,
+    /// Asks the folder rather than the path, which may be a mount that hangs.
+    #[arg(default = false)]
+    nostat: bool,
+) -> Result<bool> {
+    if !nostat {
+        return Ok(path.is_symlink());
+    }
+    let (folder, name) = (path.folder(), paths::basename(path.as_str()));
+    let entries = Path::new(".").join(&*folder).read_dir();
+    let mut entries = entries.with_context(|| format!("cannot list {folder}"))?.flatten();
+    let entry = entries.find(|entry| entry.file_name() == name);
+    Ok(entry.is_some_and(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())))
 }
 
 /// Tells whether any path fits a glob.

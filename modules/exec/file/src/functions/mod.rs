@@ -39,6 +39,6 @@ fn report(sys: &Inspect, output: &Output) -> Map {
 }
 
 /// For the functions that answer as a state does.
-fn as_result(name: &Name, Done { result, comment, changes, .. }: Done) -> Map {
-    map! { "name" => name, "changes" => changes, "comment" => comment, "result" => result }
+fn as_result(name: &Name, done: Done) -> Map {
+    done.into_result(name.into())
 }

@@ -7,10 +7,11 @@ use pinch_sdk::prelude::*;
 
 use super::as_result;
 use crate::access::{self, Access, Mode, group_name, user_name};
-use crate::content::{Content, read_head, read_whole};
+use crate::content::{Content, is_binary, read_head, read_whole};
 use crate::diff;
 use crate::digest::Digest;
 use crate::flags::Flags;
+use crate::leeway::Leeway;
 use crate::path::Name;
 use crate::source::{Download, Source, Template};
 
@@ -70,6 +71,8 @@ pub fn extract_hash(
 }
 
 /// Returns the unified diff of two files, each a path or a URL.
+///
+/// With `ignore_ordering` or its like, returns whether the difference counts, and the diff.
 #[function(example = "file.get_diff /etc/motd salt://motd")]
 pub fn get_diff(
     sys: &Inspect,
@@ -83,10 +86,8 @@ pub fn get_diff(
     template: bool,
     source_hash_file1: Option<String>,
     source_hash_file2: Option<String>,
-    _ignore_ordering: Unsupported,
-    _ignore_whitespace: Unsupported,
-    _ignore_comment_characters: Unsupported,
-) -> Result<String> {
+    #[arg(group)] leeway: Leeway,
+) -> Result<Value> {
     let fetch = |url: &str, hash: Option<String>| {
         let (source, how) = (Source::new(url, &saltenv), Download::default());
         let expected = hash.map(|hash| source.expected_digest(sys, &hash, None, "", how));
@@ -94,19 +95,96 @@ pub fn get_diff(
         fetched.ok_or_else(|| source.not_found())
     };
     let (old, new) = (fetch(&file1, source_hash_file1)?, fetch(&file2, source_hash_file2)?);
-    if Content::File(new.clone()).is_in(&old)? {
-        return Ok(String::new());
+    let content = Content::File(new.clone());
+    if content.is_in(&old)? {
+        return Ok(leeway.answer(false, "".into()));
     } else if template && sys.option("obfuscate_templates")? {
         return Ok(diff::OBFUSCATED.into());
     } else if !show_changes {
         return Ok(diff::HIDDEN.into());
     }
     let limit = diff::SIZE_LIMIT + 1;
-    let text = diff::of_files(&read_head(&old, limit)?, &read_head(&new, limit)?);
-    Ok(match text.strip_prefix("--- \n+++ \n").filter(|_| show_filenames) {
-        Some(hunks) => format!("--- {}\n+++ {}\n{hunks}", old.display(), new.display()),
-        None => text,
-    })
+    let (before, after) = (read_head(&old, limit)?, read_head(&new, limit)?);
+    let mut text = diff::of_files(&before, &after);
+    if is_binary(&before) || is_binary(&after) {
+        return Ok(text.into());
+    } else if let Some(hunks) = text.strip_prefix("--- \n+++ \n").filter(|_| show_filenames) {
+        text = format!("--- {}\n+++ {}\n{hunks}", old.display(), new.display());
+    }
+    Ok(leeway.answer(!leeway.covers(&old, &content)?, text.into()))
+}
+
+/// Returns how a file differs from a source or `contents`, and from an owner and a mode.
+///
+/// With `ignore_ordering` or its like, returns whether the difference counts, and the changes.
+#[function(example = "file.check_file_meta /etc/motd '' '' '{}' root root 644 '' base contents=Hi")]
+pub fn check_file_meta(
+    sys: &Inspect,
+    name: Name,
+    /// A copy of the source on this device, to use in its place.
+    sfn: Option<String>,
+    source: Option<String>,
+    /// The source's `hsum`, as from `file.get_managed`. Without it, the source is not compared.
+    source_sum: Value,
+    user: Value,
+    group: Value,
+    mode: Option<Mode>,
+    /// The letters of `chattr`.
+    attrs: Option<Flags>,
+    saltenv: String,
+    contents: Option<Value>,
+    #[arg(group)] _label: SecurityLabel,
+    #[arg(default = true)] verify_ssl: bool,
+    #[arg(default = false)] follow_symlinks: bool,
+    #[arg(group)] leeway: Leeway,
+    #[arg(default = false)] new_file_diff: bool,
+) -> Result<Value> {
+    let current = access::metadata(&name, follow_symlinks).ok();
+    if current.is_none() && !new_file_diff {
+        return Ok(leeway.answer(true, map! { "newfile" => &name }.into()));
+    }
+    let (mut changes, exists) = (Map::new(), name.is_file());
+    let mut wanted = contents.map(|text| {
+        Content::Bytes(text.as_bytes().map_or_else(|| text.to_string().into(), Vec::from))
+    });
+    if let (None, Some(hex)) = (&wanted, source_sum.get("hsum")) {
+        let Some(digest) = Digest::from_hex(&hex.to_string()) else {
+            bail!("The hsum in source_sum is no checksum: {hex}")
+        };
+        let given = |text: Option<String>| text.filter(|text| !text.is_empty());
+        match (given(sfn), given(source)) {
+            _ if exists && digest.matches(sys, &name)? => {}
+            (Some(copy), _) => wanted = Some(Content::File(copy.into())),
+            (None, Some(url)) => {
+                let source = Source::new(&url, &saltenv);
+                let how = Download { verify_ssl, use_etag: false };
+                let copy = source.fetch(sys, Some(&digest), how)?;
+                wanted = Some(Content::File(copy.ok_or_else(|| source.not_found())?));
+            }
+            (None, None) => changes.extend([("sum", "Checksum differs")]),
+        }
+    }
+    let mut counts = !changes.is_empty();
+    if let Some(wanted) = &wanted
+        && !(exists && wanted.is_in(&name)?)
+    {
+        changes.insert("diff", diff::shown(sys, exists.then_some(&name), wanted, true)?);
+        counts = !(exists && leeway.covers(&name, wanted)?);
+    }
+    if let Some(current) = current {
+        changes.extend(Access::new(Some(user), Some(group), mode)?.differences(&current));
+        let attrs = attrs.filter(|attrs| attrs.difference(&name).is_some());
+        changes.extend(attrs.map(|attrs| ("attrs", attrs.to_string())));
+    }
+    Ok(leeway.answer(counts, changes.into()))
+}
+
+#[derive(ArgumentGroup)]
+pub struct SecurityLabel {
+    _seuser: Unsupported,
+    _serole: Unsupported,
+    _setype: Unsupported,
+    _serange: Unsupported,
 }
 
 /// Sets a file's owner, mode and attributes. Returns a state's result, and the access before.
@@ -122,10 +200,7 @@ pub fn check_perms(
     /// The letters of `chattr`.
     attrs: Option<Flags>,
     #[arg(default = false)] follow_symlinks: bool,
-    _seuser: Unsupported,
-    _serole: Unsupported,
-    _setype: Unsupported,
-    _serange: Unsupported,
+    #[arg(group)] _label: SecurityLabel,
 ) -> Result<Vec<Map>> {
     let before = access::metadata(&name, follow_symlinks)?;
     let mut perms = map! {

@@ -12,7 +12,7 @@ use super::require_absolute;
 use crate::content::READ_LIMIT;
 use crate::path::Name;
 use crate::times::fractional;
-use crate::{tree, write};
+use crate::tree;
 
 /// Returns what `lstat` says of a path, or an empty mapping if there is none.
 #[function(example = "file.lstat /etc/localtime")]
@@ -80,7 +80,7 @@ pub fn seek_read(path: Name, size: usize, offset: u64) -> Result<Value> {
 
 fn change_in_place(path: &Name, change: &dyn Fn(&File) -> io::Result<()>) -> Result<()> {
     let file = OpenOptions::new().write(true).open(path);
-    let changed = file.and_then(|file| change(&file).and_then(|()| write::sync(&file)));
+    let changed = file.and_then(|file| change(&file).and_then(|()| pinch_textfile::sync(&file)));
     changed.with_context(|| format!("cannot write {path}"))
 }
 

@@ -7,11 +7,12 @@ use std::os::unix::fs::FileExt;
 use pinch_regex::{Flags, Regex};
 use pinch_sdk::glob;
 use pinch_sdk::prelude::*;
+use pinch_textfile::{decode, encode, sync};
 
 use crate::access::Access;
 use crate::backup::Suffix;
 use crate::content::{Content, read_whole};
-use crate::document::{Document, decode, encode};
+use crate::document::Document;
 use crate::edit::block::Block;
 use crate::edit::comment::Commenting;
 use crate::edit::line::LineEdit;
@@ -114,7 +115,7 @@ pub fn append(_sys: &Modify, #[arg(group)] given: Lines) -> Result<String> {
         }
         bytes.splice(..0, (last != [b'\n']).then_some(b'\n'));
         file.write_all(&bytes)?;
-        writing::sync(&file)
+        sync(&file)
     };
     append().with_context(|| format!("cannot append to {}", given.path))?;
     Ok(given.report("Wrote"))
@@ -155,6 +156,9 @@ pub fn replace(
     #[arg(default = false)] search_only: bool,
     #[arg(default = true)] show_changes: bool,
     #[arg(default = false)] ignore_if_missing: bool,
+    /// Writes in place, so that hard links and mounts of the file follow. A power cut can tear it.
+    #[arg(default = false)]
+    preserve_inode: bool,
 ) -> Result<Value> {
     if ignore_if_missing && !path.exists() {
         return Ok(false.into());
@@ -165,7 +169,8 @@ pub fn replace(
     }
     let edited = replacement.apply(&document.text)?;
     if edited != document.text && !dry_run {
-        document.save(sys, &edited, &backup)?;
+        let save = if preserve_inode { Document::save_in_place } else { Document::save };
+        save(&document, sys, &edited, &backup)?;
         backup.keep_link(sys, &path)?;
     }
     Ok(outcome(&document, &edited, show_changes))

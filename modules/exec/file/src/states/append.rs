@@ -1,12 +1,13 @@
 //! `file.append` and `file.prepend`.
 
 use pinch_sdk::prelude::*;
+use pinch_textfile::encode;
 
 use super::pending;
 use super::texts::Texts;
 use crate::access::Access;
 use crate::backup::Suffix;
-use crate::document::{Document, encode};
+use crate::document::Document;
 use crate::edit::{self, passage};
 use crate::path::Name;
 use crate::{diff, tree};

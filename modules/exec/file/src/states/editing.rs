@@ -2,13 +2,14 @@
 
 use pinch_sdk::Binder;
 use pinch_sdk::prelude::*;
+use pinch_textfile::encode;
 
 use super::accumulate::Accumulators;
 use super::managed::Managed;
 use super::texts::Texts;
 use super::{failure, pending};
 use crate::backup::Suffix;
-use crate::document::{Document, encode};
+use crate::document::Document;
 use crate::edit::block::Block;
 use crate::edit::comment::Commenting;
 use crate::edit::keyvalue::{Edited, Settings};

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use pinch_sdk::prelude::*;
 
 use super::check::Check;
-use super::{pending, prefixed};
+use super::{amended, pending, prefixed};
 use crate::access::{self, Access, Mode};
-use crate::content::{Content, read_head};
+use crate::content::Content;
 use crate::flags::Flags;
+use crate::leeway::Leeway;
 use crate::path::{self, Name};
 use crate::{backup, diff, tree, write};
 
@@ -84,6 +85,7 @@ pub struct Install {
     pub wanted: Wanted,
     pub access: Access,
     pub manner: Manner,
+    pub leeway: Leeway,
 }
 
 impl Install {
@@ -118,7 +120,15 @@ impl Install {
                 |_| Ok(done),
             ));
         }
-        Ok(self.change(changes, move |install, sys| install.update(sys, &current, diff)))
+        let is_slight = match self.wanted.content().filter(|_| diff.is_some()) {
+            Some(content) => !is_link_to_replace && self.leeway.covers(name, content)?,
+            None => self.leeway.is_given(),
+        };
+        let plan = self.change(changes, move |install, sys| install.update(sys, &current, diff));
+        Ok(amended(plan, move |mut done| {
+            done.extra.extend(is_slight.then_some(("skip_req", true)));
+            done
+        }))
     }
 
     fn change(
@@ -171,14 +181,7 @@ impl Install {
     }
 
     fn diff(&self, sys: &Inspect, content: &Content, exists: bool) -> Result<String> {
-        if sys.option("obfuscate_templates")? {
-            return Ok(diff::OBFUSCATED.into());
-        }
-        if !self.manner.show_changes {
-            return Ok(diff::HIDDEN.into());
-        }
-        let old = if exists { read_head(&self.name, diff::SIZE_LIMIT + 1)? } else { Vec::new() };
-        Ok(diff::of_files(&old, &content.head(diff::SIZE_LIMIT + 1)?))
+        diff::shown(sys, exists.then_some(&self.name), content, self.manner.show_changes)
     }
 
     fn destination(&self) -> PathBuf {

@@ -9,6 +9,8 @@ use super::origin::Origin;
 use super::{failure, prefixed, with_warnings};
 use crate::access::{Access, Mode};
 use crate::content::Content;
+use crate::digest::Digest;
+use crate::leeway::Leeway;
 use crate::path::Name;
 use crate::source::Template;
 
@@ -38,7 +40,7 @@ pub struct Managed {
     group: Option<Value>,
     /// In octal, or `keep` for that of the source.
     mode: Option<WantedMode>,
-    /// `jinja`.
+    /// `jinja` or `py`.
     #[arg(keyword)]
     template: Option<Value>,
     #[arg(keyword)]
@@ -52,6 +54,8 @@ pub struct Managed {
     contents: Contents,
     #[arg(group)]
     manner: Manner,
+    #[arg(group)]
+    pub leeway: Leeway,
     #[arg(keyword)]
     owner: Option<Value>,
     // Going on without these would install a file that is unverified or wrongly labelled.
@@ -75,13 +79,11 @@ pub fn managed(sys: &Inspect, #[arg(group)] args: Managed) -> Result<Plan> {
 
 impl Managed {
     pub fn warnings(&self, state: &str) -> Vec<String> {
-        /// Salt's own, which Pinch lacks. Any other unknown name may be meant for the template.
-        const LACKING: [&str; 4] =
-            ["file_mode", "ignore_ordering", "ignore_whitespace", "ignore_comment_characters"];
+        // Any unknown name but Salt's own `file_mode` may be meant for the template.
         let is_template = self.template.as_ref().is_some_and(Value::is_truthy);
         let names = self.kwargs.keys().filter_map(Value::as_str);
-        let ignored = names
-            .filter(|name| !name.starts_with("__") && (!is_template || LACKING.contains(name)));
+        let ignored =
+            names.filter(|name| !name.starts_with("__") && (!is_template || *name == "file_mode"));
         let ignored =
             ignored.map(|name| format!("'{name}' is not an argument of {state} and was ignored"));
         ignored.chain(self.manner.warning()).collect()
@@ -89,19 +91,36 @@ impl Managed {
 
     pub fn plan(self, sys: &Inspect) -> Result<Plan> {
         self.validate()?;
-        let mode = self.mode.and_then(|mode| match mode {
-            WantedMode::Exactly(mode) => Some(mode),
-            WantedMode::OfSource => None,
-        });
-        let template =
-            Template::new(self.template.as_ref(), self.defaults.as_ref(), self.context.as_ref())?;
+        let template = self.template()?;
         let given = self.contents.bytes(sys, template.as_ref())?;
         if let Some(plan) = self.manner.leave_missing(&self.name) {
             return Ok(plan);
         }
-        let access =
-            Access::new(self.user.clone().or(self.owner.clone()), self.group.clone(), mode)?;
+        let access = self.access()?;
         access.guard(self.plan_for(sys, access.clone(), given, template))
+    }
+
+    /// The source's content, rendered, and its checksum, as far as [`Origin::obtain`] has them.
+    pub fn obtain(&self, sys: &Inspect) -> Result<(Option<Content>, Option<Digest>)> {
+        if !self.origin.is_given() {
+            return Ok((None, None));
+        }
+        let chosen = self.origin.choose(sys, &self.name)?;
+        let variables = self.variables(sys, chosen.source.url(), &self.access()?)?;
+        let template = self.template()?.map(|template| template.over(variables));
+        self.origin.obtain(sys, &chosen, &self.name, template.as_ref())
+    }
+
+    fn template(&self) -> Result<Option<Template>> {
+        Template::new(self.template.as_ref(), self.defaults.as_ref(), self.context.as_ref())
+    }
+
+    fn access(&self) -> Result<Access> {
+        let mode = self.mode.and_then(|mode| match mode {
+            WantedMode::Exactly(mode) => Some(mode),
+            WantedMode::OfSource => None,
+        });
+        Access::new(self.user.clone().or(self.owner.clone()), self.group.clone(), mode)
     }
 
     fn validate(&self) -> Result<()> {
@@ -168,7 +187,8 @@ impl Managed {
         } else {
             Wanted::Anything
         };
-        Install { name: self.name, wanted, access, manner: self.manner }.plan(sys)
+        Install { name: self.name, wanted, access, manner: self.manner, leeway: self.leeway }
+            .plan(sys)
     }
 
     /// What the template of a source sees of the state.

@@ -117,6 +117,39 @@ impl Origin {
         source.expected_digest(sys, source_hash, entry, name.as_str(), self.download()).map(Some)
     }
 
+    /// As [`Origin::expected`], where a source on the web needs a checksum or leave to go without.
+    fn required(&self, sys: &Inspect, chosen: &Chosen, name: &Name) -> Result<Option<Digest>> {
+        let (source, expected) = (&chosen.source, self.expected(sys, chosen, name)?);
+        if source.is_web() && expected.is_none() && !self.skip_verify && !self.use_etag {
+            bail!(
+                "Unable to verify upstream hash of source file {source}, please set source_hash or set skip_verify to True"
+            );
+        }
+        Ok(expected)
+    }
+
+    /// The content, unless the file server can send it as it is, and its checksum if that is known.
+    pub fn obtain(
+        &self,
+        sys: &Inspect,
+        chosen: &Chosen,
+        name: &Name,
+        template: Option<&Template>,
+    ) -> Result<(Option<Content>, Option<Digest>)> {
+        let (source, expected) = (&chosen.source, self.required(sys, chosen, name)?);
+        if template.is_none()
+            && let Some((digest, _)) = source.served(sys)?
+        {
+            return Ok((None, Some(digest)));
+        }
+        let fetched =
+            self.fetch(sys, source, expected.as_ref())?.ok_or_else(|| source.not_found())?;
+        Ok(match template {
+            Some(template) => (Some(template.render_file(sys, source, fetched)?), None),
+            None => (Some(Content::File(fetched)), expected),
+        })
+    }
+
     /// Fetches nothing if a checksum shows that the file is right, unless it is a link to replace.
     pub fn wanted(
         &self,
@@ -126,13 +159,8 @@ impl Origin {
         template: Option<&Template>,
         follow_symlinks: bool,
     ) -> Result<Wanted> {
-        let expected = self.expected(sys, &chosen, name)?;
+        let expected = self.required(sys, &chosen, name)?;
         let source = chosen.source;
-        if source.is_web() && expected.is_none() && !self.skip_verify && !self.use_etag {
-            bail!(
-                "Unable to verify upstream hash of source file {source}, please set source_hash or set skip_verify to True"
-            );
-        }
         if template.is_none() && name.is_file() && (follow_symlinks || !name.is_symlink()) {
             if source.is_web() && has_digest(sys, name, expected.as_ref())? {
                 return Ok(Wanted::Anything);

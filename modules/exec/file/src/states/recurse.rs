@@ -55,7 +55,11 @@ pub fn recurse(sys: &Inspect, #[arg(group)] mut args: Recurse) -> Result<Plan> {
     }
     args.user = args.user.take().or(args.owner.take());
     let access = Access::new(args.user.clone(), args.group.clone(), args.dir_mode)?;
-    let warnings = args.file(&args.name, "")?.warnings("file.recurse");
+    let sample = args.file(&args.name, "")?;
+    let mut warnings = sample.warnings("file.recurse");
+    if sample.leeway.is_given() {
+        warnings.push("'ignore_ordering' and its like have no effect in file.recurse".into());
+    }
     Ok(with_warnings(access.guard(args.plan(sys, access.clone()))?, warnings))
 }
 

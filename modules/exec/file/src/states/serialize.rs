@@ -9,6 +9,7 @@ use crate::content::{self, Content};
 use crate::diff;
 use crate::encoding::Encoding;
 use crate::format::Format;
+use crate::leeway::Leeway;
 use crate::path::Name;
 
 #[derive(ArgumentGroup)]
@@ -31,6 +32,9 @@ pub struct Serialize {
     /// Such as `indent` and `sort_keys`.
     #[arg(keyword)]
     serializer_opts: Option<OneOrMany<Map>>,
+    /// For `merge_if_exists`. With `strict: False`, a JSON string may hold control characters.
+    #[arg(keyword)]
+    deserializer_opts: Option<OneOrMany<Map>>,
     #[arg(group)]
     encoding: Encoding,
     #[arg(group)]
@@ -43,7 +47,13 @@ pub fn serialize(sys: &Inspect, #[arg(group)] args: Serialize) -> Result<Plan> {
     if let Some(plan) = args.manner.leave_missing(&args.name) {
         return Ok(plan);
     }
-    let warnings = args.manner.warning().into_iter().collect();
+    let mut warnings = Vec::from_iter(args.manner.warning());
+    if !args.merge_if_exists && !joined(&args.deserializer_opts).is_empty() {
+        warnings.push(
+            "The 'deserializer_opts' option is ignored unless merge_if_exists is set to True."
+                .into(),
+        );
+    }
     let access = Access::new(args.user.clone(), args.group.clone(), args.mode)?;
     Ok(with_warnings(access.guard(args.plan(sys, access.clone()))?, warnings))
 }
@@ -69,7 +79,14 @@ impl Serialize {
         let wanted =
             if is_same { Wanted::WhatItHas } else { Wanted::Given(self.content(format, &data)?) };
         let show_changes = self.manner.show_changes;
-        let plan = Install { name: name.clone(), wanted, access, manner: self.manner }.plan(sys)?;
+        let plan = Install {
+            name: name.clone(),
+            wanted,
+            access,
+            manner: self.manner,
+            leeway: Leeway::default(),
+        }
+        .plan(sys)?;
         let with_merged = move |mut done: Done| {
             if let (Some(diff), Some(merged)) = (done.changes.get_mut("diff"), &merged_changes) {
                 *diff = merged.clone().into();
@@ -105,7 +122,8 @@ impl Serialize {
             return Ok(Value::Null);
         }
         let text = String::from_utf8(content::read_whole(&self.name)?);
-        format.load(&text.with_context(|| format!("cannot read {}", self.name))?)
+        let text = text.with_context(|| format!("cannot read {}", self.name))?;
+        format.load(&text, joined(&self.deserializer_opts))
     }
 
     fn content(&self, format: Format, data: &Value) -> Result<Content> {
@@ -113,9 +131,13 @@ impl Serialize {
         if self.encoding.is_given() && matches!(format, Format::Yaml) {
             options.insert("allow_unicode", true);
         }
-        options.extend(self.serializer_opts.iter().flat_map(|all| all.iter()).flatten());
+        options.extend(joined(&self.serializer_opts));
         self.encoding.encode(format.dump(data, options)?).map(Content::Bytes)
     }
+}
+
+fn joined(options: &Option<OneOrMany<Map>>) -> Map {
+    options.iter().flat_map(|all| all.iter()).flatten().collect()
 }
 
 /// What a merge changed, as `{old, new}` at each place. A merge removes no key.

@@ -3,7 +3,6 @@
 use pinch_sdk::prelude::*;
 
 use crate::content::{self, Content};
-use crate::document;
 use crate::path::Name;
 use crate::source::{self, Download, Source, Template};
 
@@ -59,7 +58,7 @@ impl Texts {
                 Some(template) => template.render_file(sys, &source, fetched)?,
                 None => Content::File(fetched),
             };
-            Ok(document::decode(&match content {
+            Ok(pinch_textfile::decode(&match content {
                 Content::Bytes(bytes) => bytes,
                 Content::File(path) => content::read_whole(&path)?,
             }))

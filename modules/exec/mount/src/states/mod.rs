@@ -6,7 +6,7 @@ pub mod mounted;
 use std::path::PathBuf;
 
 use pinch_sdk::prelude::*;
-use pinch_settings::LineFile;
+use pinch_textfile::LineFile;
 
 use crate::actions::{Request, unmount};
 use crate::active::Mount;

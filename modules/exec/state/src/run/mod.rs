@@ -60,13 +60,14 @@ impl Run<'_, '_> {
             .filter_map(|&(needed, kind)| Some((kind, self.summaries[needed]?)))
             .collect();
         let result = match verdict::decide(&requisites) {
-            Verdict::Run | Verdict::RunAndWatch if node.is_forecast => {
+            Verdict::Run | Verdict::RunAndWatch | Verdict::RunUnwatched if node.is_forecast => {
                 let forecast = self.applier.forecast(chunk, &|| self.requisites_of(id))?;
                 self.summaries[id] = Some(Summary::of(&forecast));
                 return Ok(Flow::Continue);
             }
             Verdict::Run => self.applier.apply(chunk, &|| self.requisites_of(id))?,
             Verdict::RunAndWatch => self.apply_and_watch(id)?,
+            Verdict::RunUnwatched => self.apply_unwatched(id)?,
             Verdict::RequisiteFailed => self.report_failed_requisites(id),
             Verdict::Skip(comment) => self.applier.not_run(chunk, true, comment),
         };
@@ -82,6 +83,15 @@ impl Run<'_, '_> {
             return Ok(result);
         }
         self.applier.apply(&chunk.as_watcher(), &requisites)
+    }
+
+    fn apply_unwatched(&self, node: NodeId) -> Result<Map> {
+        let (chunk, requisites) = (self.graph.chunk_of(node), || self.requisites_of(node));
+        let mut result = self.applier.apply(chunk, &requisites)?;
+        if let Some(Value::Str(comment)) = result.get_mut("comment") {
+            *comment += " mod_watch was not run because requisites were skipped by another state";
+        }
+        Ok(result)
     }
 
     fn report_failed_requisites(&self, node: NodeId) -> Map {

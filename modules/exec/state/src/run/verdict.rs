@@ -12,6 +12,8 @@ pub struct Summary {
     pub changed: bool,
     /// False if its own requisites held it back.
     pub ran: bool,
+    /// It returned `skip_req`: its changes are not to set anything off.
+    pub muted: bool,
 }
 
 impl Summary {
@@ -20,6 +22,7 @@ impl Summary {
             result: result.get("result").and_then(Value::as_bool),
             changed: result.get("changes").is_some_and(Value::is_truthy),
             ran: result.get("__state_ran__").is_none_or(Value::is_truthy),
+            muted: result.get("skip_req").is_some_and(Value::is_truthy),
         }
     }
 
@@ -33,6 +36,8 @@ pub enum Verdict {
     Run,
     /// Run, and call `mod_watch` if that changes nothing.
     RunAndWatch,
+    /// Run, and say that `mod_watch` was held back.
+    RunUnwatched,
     RequisiteFailed,
     /// Succeed without running, with this comment.
     Skip(&'static str),
@@ -52,6 +57,11 @@ pub fn decide(requisites: &[(Requisite, Summary)]) -> Verdict {
     if any_failed || none_usable(&[RequireAny]) || none_usable(&[WatchAny]) {
         return Verdict::RequisiteFailed;
     }
+    let only_muted =
+        |kinds| of(kinds).any(fired) && of(kinds).all(|found| found.muted || !fired(found));
+    if only_muted(&[Onchanges, OnchangesAny, Prereq]) {
+        return Verdict::Skip("State was not run because requisites were skipped by another state");
+    }
     if of(&[Prereq]).next().is_some() && of(&[Prereq]).any(succeeded) {
         let will_change = of(&[Prereq]).any(|found| found.result.is_none());
         return if will_change { Verdict::Run } else { Verdict::Skip("No changes detected") };
@@ -67,6 +77,8 @@ pub fn decide(requisites: &[(Requisite, Summary)]) -> Verdict {
         Verdict::Skip("State was not run because onfail req did not change")
     } else if changes().next().is_some() && !saw_change {
         Verdict::Skip("State was not run because none of the onchanges reqs changed")
+    } else if only_muted(&[Watch, WatchAny]) {
+        Verdict::RunUnwatched
     } else if watched_change {
         Verdict::RunAndWatch
     } else {
@@ -79,7 +91,7 @@ mod tests {
     use super::Requisite::*;
     use super::*;
 
-    const KEPT: Summary = Summary { result: Some(true), changed: false, ran: true };
+    const KEPT: Summary = Summary { result: Some(true), changed: false, ran: true, muted: false };
     const CHANGED: Summary = Summary { changed: true, ..KEPT };
     const FAILED: Summary = Summary { result: Some(false), ..KEPT };
 

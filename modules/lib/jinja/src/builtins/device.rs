@@ -1,9 +1,10 @@
 //! Filters that the host carries out, and those built on its randomness.
 
+use pinch_twister::Twister;
+
 use super::{Args, Builtin};
 use crate::engine::{Engine, export_arguments};
 use crate::error::{Result, fail};
-use crate::python::Twister;
 use crate::value::{Export, Import, Value};
 
 macro_rules! by_host {

@@ -1,5 +1,6 @@
 //! Python's `random.Random`, so that a seeded shuffle comes out as it does under Salt. It is the
 //! Mersenne Twister, and is not for secrets.
+#![forbid(unsafe_code)]
 
 use std::collections::HashSet;
 

@@ -4,7 +4,7 @@ use pinch_sdk::prelude::*;
 
 const MARK: &[u8] = "\u{feff}".as_bytes();
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Units {
     Utf8,
     /// One byte for each character, up to this one.
@@ -14,7 +14,7 @@ enum Units {
     },
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Charset {
     units: Units,
     /// Whether a byte order mark comes first.
@@ -25,7 +25,15 @@ impl FromValue for Charset {
     const OPTIONAL: bool = true;
 
     fn from_value(value: Value) -> Result<Self> {
-        let name = value.parse::<Option<String>>()?.unwrap_or_default();
+        Self::named(&value.parse::<Option<String>>()?.unwrap_or_default())
+    }
+}
+
+impl Charset {
+    pub const UTF8: Self = Self { units: Units::Utf8, is_marked: false };
+
+    /// Python overlooks case and punctuation in these names.
+    pub fn named(name: &str) -> Result<Self> {
         let plain = name.to_ascii_lowercase().replace(['-', '_', ' '], "");
         let units = match plain.as_str() {
             "" | "utf8" | "utf8sig" => Units::Utf8,
@@ -36,9 +44,7 @@ impl FromValue for Charset {
         };
         Ok(Self { units, is_marked: matches!(plain.as_str(), "utf8sig" | "utf16") })
     }
-}
 
-impl Charset {
     /// Takes on the byte order and the mark of a file that is not empty.
     pub fn decode(&mut self, bytes: Vec<u8>) -> Result<Vec<u8>> {
         let mut text = match &mut self.units {
@@ -66,19 +72,28 @@ impl Charset {
         Ok(text)
     }
 
-    pub fn encode(self, text: &[u8]) -> Result<Vec<u8>> {
+    /// `lacking` gets the position of each character that has no code, and gives what stands for it.
+    pub fn encode(
+        self,
+        text: &[u8],
+        lacking: &dyn Fn(usize) -> Result<Option<u8>>,
+    ) -> Result<Vec<u8>> {
         let bytes = [if self.is_marked { MARK } else { &[] }, text].concat();
-        let text = String::from_utf8_lossy(&bytes);
         match self.units {
             Units::Utf8 => Ok(bytes),
             Units::Narrow(highest) => {
-                let byte = |c| u8::try_from(c).ok().filter(|byte| *byte <= highest);
-                let bytes: Option<_> = text.chars().map(byte).collect();
-                bytes.ok_or_else(|| Error::failed("its encoding lacks one of the new characters"))
+                let mut narrow = Vec::with_capacity(text.len());
+                for (position, character) in String::from_utf8_lossy(&bytes).chars().enumerate() {
+                    match u8::try_from(character) {
+                        Ok(byte) if byte <= highest => narrow.push(byte),
+                        _ => narrow.extend(lacking(position)?),
+                    }
+                }
+                Ok(narrow)
             }
             Units::Utf16 { is_big_endian } => {
                 let pair = if is_big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
-                Ok(text.encode_utf16().flat_map(pair).collect())
+                Ok(String::from_utf8_lossy(&bytes).encode_utf16().flat_map(pair).collect())
             }
         }
     }

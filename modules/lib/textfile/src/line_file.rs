@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pinch_sdk::prelude::*;
-use pinch_textfile::{Workroom, join_lines, read_lines};
+
+use crate::{Workroom, join_lines, read_lines, save};
 
 /// What becomes of a line.
 pub enum Edit {
@@ -108,12 +109,12 @@ impl LineFile {
         });
     }
 
-    /// Replaces the file atomically, if a line has changed.
+    /// Replaces the file, if a line has changed.
     pub fn save(self, sys: &Modify) -> Result<()> {
         if !self.is_changed {
             return Ok(());
         }
-        sys.replace_file(&self.path, join_lines(&self.lines))
+        save(sys, &self.path, &join_lines(&self.lines))
     }
 }
 

@@ -6,8 +6,6 @@ use std::path::Path;
 
 use rustix::fs::{XattrFlags, fremovexattr, fsetxattr, getxattr, listxattr};
 
-use crate::access::Mode;
-
 const ACL: &[u8] = b"system.posix_acl_access";
 /// These vouch for the old content, and the kernel would not keep them over a write either.
 const BOUND_TO_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.evm", b"security.ima"];
@@ -15,7 +13,7 @@ const BOUND_TO_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.evm", b
 const SIZE_LIMIT: usize = 64 << 10;
 
 /// `mode` is what the new file is about to get.
-pub fn copy(old: &Path, new: &File, mode: Mode) -> io::Result<()> {
+pub fn copy_attributes(old: &Path, new: &File, mode: u32) -> io::Result<()> {
     // One that comes from the folder would let in users whom the old file kept out.
     let _ = fremovexattr(new, ACL);
     let mut names = vec![0u8; SIZE_LIMIT];
@@ -38,7 +36,7 @@ pub fn copy(old: &Path, new: &File, mode: Mode) -> io::Result<()> {
 }
 
 /// Does to an access control list what `chmod` will, since setting the list sets the mode too.
-fn restrict(acl: &mut [u8], Mode(mode): Mode) {
+fn restrict(acl: &mut [u8], mode: u32) {
     const OWNER: u8 = 0x01;
     const MASK: u8 = 0x10;
     const OTHERS: u8 = 0x20;
