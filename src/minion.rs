@@ -113,12 +113,14 @@ impl Minion {
             Refresh::UncachedPillar => {
                 self.pillar.refresh(self, master, map! { "clean_cache" => true })?;
             }
-            Refresh::Modules => {
-                self.loader.rescan(&self.config).iter().for_each(|warning| log::warn!("{warning}"));
-                self.beacons.reconsider();
-            }
+            Refresh::Modules => self.rescan_modules(),
         }
         Ok(())
+    }
+
+    pub fn rescan_modules(&self) {
+        self.loader.rescan(&self.config).iter().for_each(|warning| log::warn!("{warning}"));
+        self.beacons.reconsider();
     }
 
     /// The grains that a list option names.

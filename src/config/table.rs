@@ -66,6 +66,7 @@ pub const OPTIONS: &[(&str, Kind)] = &[
     ("grains_deep_merge", Flag(false)),
     ("grains_dirs", Names),
     ("grains_refresh_every", Number(0)),
+    ("grains_script_timeout", Number(10)),
     ("hash_type", Choice("sha256", &["md5", "sha1", "sha224", "sha256", "sha384", "sha512"])),
     ("heartbeat_interval", Int(15, 0, 86_400)),
     ("highstate_on_reconnect", Flag(false)),

@@ -2,7 +2,7 @@
 
 use pinch_sdk::manifest::Entry;
 use pinch_sdk::message::{Call, Intent, Role};
-use pinch_sdk::{Args, Caller, Map, OneOrMany, Result, glob};
+use pinch_sdk::{Args, Caller, Map, OneOrMany, Result, glob, list};
 
 use crate::config::{self, Config};
 use crate::job::{Session, View};
@@ -19,7 +19,7 @@ pub struct Collector {
 
 impl Collector {
     pub fn is_script(&self) -> bool {
-        self.address.module.is_script()
+        self.address.module.is_script() || self.address.module.is_grain_script()
     }
 }
 
@@ -30,12 +30,16 @@ pub fn covers(patterns: &[String], key: Option<&str>) -> bool {
 
 pub fn enabled_collectors(minion: &Minion) -> Vec<Collector> {
     let index = minion.loader.index();
-    // Nothing tells which grains a Python file gives.
+    // Nothing tells which grains a Python file or an executable gives.
     let any_grain = Entry { name: "*".into(), provides: vec!["*".into()], ..Entry::default() };
     let scripts = index.grain_scripts().map(|address| (address, any_grain.clone()));
     let collectors = index.collectors().into_iter().chain(scripts);
     let describe = |(address, entry): (Address, Entry)| Collector {
-        name: format!("{}.{}", address.module.name, entry.name),
+        name: if address.module.is_grain_script() {
+            address.module.location()
+        } else {
+            format!("{}.{}", address.module.name, entry.name)
+        },
         provides: entry.provides,
         slow: entry.slow,
         address,
@@ -79,6 +83,14 @@ pub fn run(minion: &'static Minion, collectors: Vec<Collector>) -> Map {
 /// A Python file has an answer for each of its functions.
 fn ask(session: &Session, collector: &Collector) -> Result<OneOrMany<Map>> {
     let (role, caller, intent) = (Role::Collector, Caller::Module, Intent::Inspect);
+    let module = &collector.address.module;
+    if module.is_grain_script() {
+        let (name, args) = ("grainscript.run".into(), list![module.path.clone()].into());
+        return session
+            .call(Call { role: Role::Support, name, args, caller, intent })?
+            .value
+            .parse();
+    }
     let call = Call { role, name: collector.name.clone(), args: Args::default(), caller, intent };
     session.invoke(&collector.address, call)?.value.parse()
 }

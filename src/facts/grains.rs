@@ -28,7 +28,7 @@ struct Layers {
     merged: Arc<Map>,
     /// The slow collectors' last answer, which overrides the others'.
     slow: Map,
-    /// The Python files' answer, which overrides every collector's.
+    /// The scripts' answer, which overrides every collector's.
     custom: Map,
     /// The static grains, which override everything.
     fixed: Map,
@@ -77,7 +77,7 @@ impl Grains {
         if pending.iter().any(|collector| collector.slow && wanted(collector)) {
             self.start_slow(minion, pending.extract_if(.., |collector| collector.slow).collect());
         }
-        // Python files come last, and may read any grain.
+        // Scripts come last, and may read any grain.
         let scripts: Vec<_> = pending.extract_if(.., |collector| collector.is_script()).collect();
         let is_due = |it: &mut Collector| wanted(it) || !scripts.is_empty() && !it.slow;
         let due: Vec<_> = pending.extract_if(.., is_due).collect();
@@ -108,6 +108,9 @@ impl Grains {
     }
 
     pub fn refresh(&self, minion: &'static Minion) {
+        if minion.loader.index().has_stale_grain_scripts(&minion.config) {
+            minion.rescan_modules();
+        }
         *self.pending.lock() = None;
         if minion.mode == Mode::Agent {
             self.collect(minion, None);

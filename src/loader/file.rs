@@ -19,11 +19,14 @@ pub enum Kind {
     Exec,
     States,
     Grains,
+    /// An executable, which lies beside the configuration and not with the other kinds.
+    GrainScript,
     Beacons,
     Support,
 }
 
 impl Kind {
+    /// Those that a shared object can be.
     pub const ALL: [Self; 5] =
         [Self::Exec, Self::States, Self::Grains, Self::Beacons, Self::Support];
 
@@ -32,6 +35,7 @@ impl Kind {
             Self::Exec => "exec",
             Self::States => "states",
             Self::Grains => "grains",
+            Self::GrainScript => "grains.d",
             Self::Beacons => "beacons",
             Self::Support => "support",
         }
@@ -42,7 +46,7 @@ impl Kind {
         match self {
             Self::Exec => Role::Function,
             Self::States => Role::State,
-            Self::Grains => Role::Collector,
+            Self::Grains | Self::GrainScript => Role::Collector,
             Self::Beacons => Role::Beacon,
             Self::Support => Role::Support,
         }
@@ -60,6 +64,8 @@ pub enum Source {
     Embedded(Extent),
     /// A Python file.
     Script(Memory),
+    /// An executable, which is run by its path.
+    Program,
 }
 
 pub fn open_trusted(path: &Path) -> Result<Arc<File>> {
@@ -78,7 +84,7 @@ impl Source {
         let object = match self {
             Self::Disk(file) => &Extent::whole(file.clone())?,
             Self::Embedded(extent) => extent,
-            Self::Script(_) => bail!("it is not a shared object"),
+            Self::Script(_) | Self::Program => bail!("it is not a shared object"),
         };
         manifest::parse(&elf::section(object, abi::MANIFEST_SECTION)?.read()?)
     }

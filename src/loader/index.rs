@@ -223,10 +223,12 @@ impl Index {
         collectors
     }
 
-    /// The Python files of grains that are enabled.
+    /// The Python files of grains, and then the executables, that are enabled.
     pub fn grain_scripts(&self) -> impl Iterator<Item = Address> {
-        let scripts =
-            self.files.iter().filter(|file| file.kind == Kind::Grains && file.is_script());
+        let scripts = self
+            .files
+            .iter()
+            .filter(|file| file.is_grain_script() || file.kind == Kind::Grains && file.is_script());
         let enabled = scripts.filter(|file| self.obstacle(file).is_none());
         enabled.map(|file| Address { module: file.clone(), entry: 0 })
     }

@@ -33,7 +33,7 @@ impl Library {
                 (file.try_clone().context("cannot open it")?, module.path.clone())
             }
             Source::Embedded(object) => embedded::unpack(module, object, cache)?,
-            Source::Script(_) => bail!("it is not a shared object"),
+            Source::Script(_) | Source::Program => bail!("it is not a shared object"),
         };
         let _runtime = runtime.map(Runtime::map).transpose()?;
         let mapping = Mapping::open(module.to_string(), file, path)?;

@@ -3,6 +3,7 @@
 mod elf;
 mod embedded;
 mod file;
+mod grain_scripts;
 mod index;
 mod library;
 mod mapping;

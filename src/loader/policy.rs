@@ -61,7 +61,11 @@ fn known_names(files: &[Arc<ModuleFile>], kind: Kind) -> impl Iterator<Item = &s
 /// The kind whose disable list has a say on a file. Python is the one support that can be done
 /// without.
 fn listed_as(file: &ModuleFile) -> Kind {
-    if file.kind == Kind::Support && file.name == "python" { Kind::Exec } else { file.kind }
+    match file.kind {
+        Kind::Support if file.name == "python" => Kind::Exec,
+        Kind::GrainScript => Kind::Grains,
+        kind => kind,
+    }
 }
 
 fn near_miss<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {

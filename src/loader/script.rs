@@ -56,7 +56,8 @@ impl ModuleFile {
     }
 
     pub fn is_script(&self) -> bool {
-        self.path.as_ref().and_then(|path| path.extension()).is_some_and(|suffix| suffix == "py")
+        let suffix = self.path.as_ref().and_then(|path| path.extension());
+        suffix.is_some_and(|suffix| suffix == "py") && !self.is_grain_script()
     }
 
     fn memory(&self) -> Option<&Memory> {

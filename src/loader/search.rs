@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::file::{Kind, ModuleFile, Source};
-use super::{TARGET, embedded};
+use super::{TARGET, embedded, grain_scripts};
 use crate::config::Config;
 
 /// For each kind that can come from outside: Salt's name for its folder, and its option.
@@ -48,6 +48,7 @@ impl Search {
             }
         }
         search.add_forms(&absolute(config.get("extension_modules")), "");
+        search.found.extend(grain_scripts::find(config));
         search
     }
 
@@ -125,7 +126,7 @@ impl Search {
     }
 }
 
-fn names_in(folder: &Path) -> Vec<String> {
+pub fn names_in(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
     let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
