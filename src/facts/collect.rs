@@ -58,7 +58,12 @@ pub fn run(minion: &'static Minion, collectors: Vec<Collector>) -> Map {
     let view = View::fixed(minion.grains.peek());
     let collected = Session::run_aside(minion, "grains", view, move |session| {
         for collector in collectors {
-            match ask(session, &collector) {
+            let mut answers = ask(session, &collector);
+            // Killing the job that asked must not cost the agent its grains.
+            if answers.is_err() && collector.is_script() && session.has_lost_python() {
+                answers = ask(session, &collector);
+            }
+            match answers {
                 Ok(OneOrMany(answers)) => {
                     for answer in answers {
                         lay_over(&minion.config, &mut grains, answer);

@@ -48,6 +48,10 @@ impl Companions {
         OF_THIS_THREAD.set(Arc::downgrade(self));
     }
 
+    pub fn is_owner_cancelled(&self) -> bool {
+        self.job.is_cancelled()
+    }
+
     pub fn find(&self, name: &str) -> Option<(u32, RawFd)> {
         let running = self.running.lock();
         let found = running.iter().find(|companion| companion.name == name)?;
@@ -61,7 +65,10 @@ impl Companions {
         let socket = socket.inspect_err(|_| self.minion.jobs.adopt(pid));
         let socket = socket.context("cannot copy a descriptor")?.into();
         self.end(&name);
-        self.job.child_started(pid);
+        // Only a borrower gets this far after a kill, and its work is for the whole agent.
+        if !self.job.is_cancelled() {
+            self.job.child_started(pid);
+        }
         self.running.lock().push(Companion { name, pid, socket });
         Ok(())
     }

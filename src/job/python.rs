@@ -7,6 +7,11 @@ use super::Session;
 use crate::loader::{Interpreter, ModuleFile};
 
 impl Session {
+    /// Whether Python may have died with the job that this session has borrowed it from.
+    pub fn has_lost_python(&self) -> bool {
+        self.companions.is_owner_cancelled()
+    }
+
     fn call_python(
         &self,
         entry: &str,

@@ -140,11 +140,12 @@ impl Policy {
         Some(format!("the entry '{}' of {}", ban.name, ban.source))
     }
 
-    /// What disables a whole file: its name, or any of its aliases.
+    /// What disables a whole file: its name, any of its aliases, or `python`.
     pub fn file_ban(&self, file: &ModuleFile) -> Option<String> {
         self.ban(listed_as(file), |name| {
             name == file.name || file.aliases(file.kind.main_role()).any(|alias| alias == name)
         })
+        .or_else(|| self.ban(Kind::Exec, |name| name == "python" && file.is_script()))
     }
 
     /// What disables an alias whichever file has it, such as the states of an execution module.

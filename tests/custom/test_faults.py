@@ -147,6 +147,24 @@ def test_kill_job(agent, python, tmp_path):
         wait_for(lambda pid=pid: is_gone(pid), "Python and its program to end")
 
 
+def test_killing_a_refresh_leaves_the_grains(master, make_minion, tmp_path):
+    slow, started = tmp_path / "slow", tmp_path / "started"
+    text = f"""
+        import os, time
+        def site():
+            if os.path.exists("{slow}"):
+                os.rename("{slow}", "{started}"), time.sleep(600)
+            return {{"site": "well"}}
+    """
+    write_all(Tree(tmp_path), {"site.py": text})
+    minion = make_minion(master, grains_dirs=[tmp_path]).start()
+    slow.touch()
+    job = minion.publish("saltutil.refresh_grains")
+    wait_for(started.exists, "the grain to be collected")
+    minion.run("saltutil.kill_job", job.jid)
+    assert minion.run("grains.get", "site") == "well"
+
+
 def test_a_hang(make_minion, folder, tmp_path):
     minion, mark = make_minion(module_dirs=[folder], python_timeout=4), tmp_path / "pid"
     _, errors = attempt(minion, "bad.hang", str(mark))
@@ -188,7 +206,7 @@ def test_faulty_grains_and_templates(make_minion, folder, tmp_path):
     [
         ({"python_interpreter": "no-python"}, "apt-get install python3", "unfit"),
         ({"disable_modules": ["bad"]}, "disabled by the entry 'bad'", "disabled"),
-        ({"disable_modules": ["python"]}, "disabled by the entry 'python'", "available"),
+        ({"disable_modules": ["python"]}, "disabled by the entry 'python'", "disabled"),
         ({"whitelist_modules": ["test"]}, "not in whitelist_modules", "available"),
     ],
 )

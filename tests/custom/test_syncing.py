@@ -1,5 +1,7 @@
 """The tree's own modules reach the device, and replace their older versions."""
 
+from pathlib import Path
+
 import pytest
 
 from agent.support import PROBE, ask, blocked_on, call
@@ -90,7 +92,7 @@ def test_a_run_starts_python_once_or_never(make_minion, tmp_path):
 
 @pytest.fixture
 def agent(master, make_minion, cleanup):
-    minion = make_minion(master).start()
+    minion = make_minion(master, beacons={"memusage": [{"percent": 100}]}).start()
 
     def remove():
         for path in master.file_roots.path.glob("_*/**/*.*"):
@@ -114,9 +116,15 @@ def test_new_versions_reach_later_jobs_alone(master, agent, tmp_path):
     master.file_roots.write("_modules/pump.py", VERSION.format(1))
     master.file_roots.write(native, PROBE.read_bytes())
     master.file_roots.write("_modules/mips-unknown-linux-gnu/other.so", "")
+    beacon = PROBE.with_name("libpinch_beacons_memusage.so").read_bytes()
+    master.file_roots.write(f"_beacons/{target}/memusage.so", beacon)
     sync_until(agent, f"modules.{target}.probe")
     assert synced(agent) == ["modules/pump.py", f"modules/{target}/probe.so"]
     agent.wait_for_log(f"has 'other' only for other devices; build {target}/other.so")
+
+    agent.run("saltutil.sync_beacons", "base")
+    maps = Path(f"/proc/{agent.pid}/maps")
+    wait_for(lambda: "extmods/beacons" in maps.read_text(), "the new beacon to take over")
 
     both = "{{ salt.probe.lines(1) | trim }} {{ salt.pump.version() }}"
     wait = f"{{{{ salt.cmd.shell('touch {started}; {blocked_on(gate)}') }}}}"

@@ -159,6 +159,9 @@ impl Task<'_> {
                 "crashed Python with signal {}; check the compiled libraries that it uses",
                 -signal
             ),
+            (Fault::Closed, _) if !wire.last_words.is_empty() => {
+                "needs Python 3.9 or later, and python_interpreter did not start as one".into()
+            }
             (Fault::Closed, code) => {
                 format!("ended Python with status {}; it must return or raise", Value::from(code))
             }

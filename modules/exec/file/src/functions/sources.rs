@@ -40,7 +40,7 @@ pub fn source_list(
 pub fn apply_template_on_contents(
     sys: &Inspect,
     contents: String,
-    /// `jinja`.
+    /// `jinja` or `py`.
     template: Value,
     context: Value,
     defaults: Value,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import sys
+import warnings
 from functools import partialmethod
 from typing import Any
 
@@ -45,6 +46,8 @@ def install() -> None:
     logging.setLoggerClass(Logger)
     logging.basicConfig(level=1, format="%(name)s: %(message)s", handlers=[AgentHandler()])
     logging.captureWarnings(True)
+    # Python 3.12 has one for each '\d' in plain quotes, and these files are compiled in every job.
+    warnings.simplefilter("ignore", SyntaxWarning)
 
 
 def stray_print(*values: Any, file: Any = None, **options: Any) -> None:
