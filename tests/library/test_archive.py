@@ -227,6 +227,28 @@ def test_no_entry_leaves_the_target(twins):
     assert machine.sh("cat /srv/outside/* /srv/t/real/ok").strip() == "mine"
 
 
+def test_nothing_is_removed_for_an_extraction_that_cannot_follow(twins):
+    machine = twins.pinch_machine
+    machine.sh("""
+        cd /srv; mkdir -p outside t/app; cp /var/a/app.tar t/app; touch outside/file
+        ln -s ../outside t/old
+    """)
+    put(twins, "folder.tar", make_tar(("old/file", tarfile.DIRTYPE, "")))
+    before = machine.sh(SNAPSHOT)
+    inside = "file:///srv/t/app/app.tar"
+    results = twins.apply_with_pinch({
+        "leads out": extracted("folder.tar", name="/srv/t", force=True),
+        "t/app/ would remove the archive": extracted(inside, name="/srv/t", clean=True),
+        "t/ would remove the archive": extracted(inside, name="/srv/t", clean_parent=True),
+        "Cannot read": extracted("secret.zip", name="/srv/t", password="wrong", clean=True),
+    })  # fmt: skip
+    root = {"the root folder": extracted("app.tar", name="/srv/..", clean_parent=True)}
+    results |= twins.apply_with_pinch(root, test=True)
+    for cause, result in results.items():
+        assert result["result"] is False and cause in result["comment"], result
+    assert machine.sh(SNAPSHOT) == before
+
+
 def test_an_unfinished_extraction_is_done_again(twins):
     machine = twins.pinch_machine
     checksum = put(

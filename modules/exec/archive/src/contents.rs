@@ -145,8 +145,8 @@ impl Contents {
         Ok(())
     }
 
-    /// Refuses entries that the links now in `target` would lead out of it. What is below the
-    /// names in `going` does not count.
+    /// Refuses entries that the links now in `target` would lead out of it. Of the names in
+    /// `going`, only the ways to them count.
     pub fn check_ways(&self, target: &Path, going: &[Name]) -> Result<()> {
         if !target.is_dir() {
             return Ok(());
@@ -159,7 +159,12 @@ impl Contents {
             if !name.ends_with(b"/") {
                 folder.pop();
             }
-            if folder == checked || going.iter().any(|gone| folder.starts_with(gone)) {
+            for gone in &going {
+                if folder.starts_with(gone) {
+                    folder.truncate(gone.len().saturating_sub(1));
+                }
+            }
+            if folder == checked {
                 continue;
             }
             // Any other trouble is for the extraction to report.

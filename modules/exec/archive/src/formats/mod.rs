@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use pinch_sdk::prelude::*;
 
-use crate::entry::Sink;
+use crate::entry::{Entry, Sink};
 
 const CHUNK: usize = 64 << 10;
 
@@ -62,6 +62,17 @@ impl Archive {
             Format::Tar => compression::read_tar(sys, self, sink),
             Format::Zip => zip::read(sys, self, sink, only_listing),
         }
+    }
+
+    /// Reads all content, and keeps none.
+    pub fn try_out(&self, sys: &Inspect) -> Result<()> {
+        struct Drain;
+        impl Sink for Drain {
+            fn begin(&mut self, _: Entry) -> Result<bool> {
+                Ok(true)
+            }
+        }
+        self.read(sys, &mut Drain, false)
     }
 
     pub fn is_encrypted(&self) -> Result<bool> {

@@ -106,6 +106,7 @@ impl Job {
         if !wanted.clean_parent {
             contents.check_ways(target.as_ref(), &going)?;
         }
+        self.spare(&archive.path, &going)?;
         let cleaning = if wanted.clean { ", after cleaning destination path(s)" } else { "" };
         let url = &self.source.url;
         let forecast = match objection {
@@ -145,6 +146,19 @@ impl Job {
             bail!("Only one of 'clean' and 'clean_parent' can be set to True");
         }
         Ok(contents)
+    }
+
+    /// Refuses to clean the archive away before it is extracted.
+    fn spare(&self, archive: &Path, going: &[Name]) -> Result<()> {
+        let whole = self.wanted.clean_parent.then(|| PathBuf::from(&self.target));
+        for place in going.iter().map(|name| self.place(name)).chain(whole) {
+            if !place.components().as_path().is_symlink()
+                && place.canonicalize().is_ok_and(|real| archive.starts_with(real))
+            {
+                bail!("Removing {} would remove the archive too", place.display());
+            }
+        }
+        Ok(())
     }
 
     fn place(&self, name: &[u8]) -> PathBuf {
@@ -266,6 +280,11 @@ impl Job {
     fn extract(&self, sys: &Modify, findings: &Findings) -> Result<Done> {
         let (Self { wanted, target, records, .. }, url) = (self, &self.source.url);
         let mut done = Done::new(format!("{url} extracted to {target}{}", findings.reason));
+        // Listing a zip shows neither damage nor a wrong password.
+        let removes = wanted.clean_parent || !findings.going.is_empty();
+        if removes && self.format == Format::Zip && !self.uses_unzip() {
+            findings.archive.try_out(sys)?;
+        }
         if wanted.clean_parent && records.remove_target(sys)? {
             let removal = format!("Directory {target} was removed prior to the extraction");
             done.changes.insert("removed", removal);

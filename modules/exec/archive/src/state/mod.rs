@@ -175,7 +175,9 @@ fn check_paths(name: &str, wanted: &Wanted) -> Result<String> {
     if Path::new(name).is_file() {
         bail!("{name} exists and is not a directory");
     }
-    if name.is_empty() && wanted.clean_parent {
+    let is_root =
+        Path::new("/").join(name).canonicalize().is_ok_and(|real| real.parent().is_none());
+    if is_root && wanted.clean_parent {
         bail!("'clean_parent' would remove the root folder");
     }
     let owned = &wanted.enforce_ownership_on;
