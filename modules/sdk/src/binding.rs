@@ -1,14 +1,26 @@
 //! Fits a call's arguments to a function's parameters, by Python's rules and with its wording.
 
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
 use crate::export::Text;
-use crate::{Args, Error, FromValue, Map, Result, Value};
+use crate::{Args, Error, FromValue, Map, OneOrMany, Result, Value};
 
 /// Parameters that several functions share. Derive it, and take it with `#[arg(group)]`.
 pub trait ArgumentGroup: Sized {
     #[doc(hidden)]
     const MANIFEST: Text;
 
-    fn bind(binder: &mut Binder) -> Result<Self>;
+    #[doc(hidden)]
+    fn gather(binder: &mut Binder);
+
+    #[doc(hidden)]
+    fn convert(binder: &mut Binder) -> Option<Self>;
+
+    fn bind(binder: &mut Binder) -> Result<Self> {
+        Self::gather(binder);
+        Self::convert(binder).ok_or_else(|| binder.failure())
+    }
 }
 
 /// Tells an omitted argument from `None`.
@@ -40,6 +52,9 @@ impl FromValue for Unsupported {
 }
 
 /// Hands out arguments in the order of the parameters. The macros drive it.
+///
+/// All are gathered first, so that a misuse of the whole call is reported before a wrong type, and
+/// then converted. Holding each outcome in the caller instead would double a module's size.
 pub struct Binder {
     function: &'static str,
     positional: std::vec::IntoIter<Value>,
@@ -47,6 +62,15 @@ pub struct Binder {
     places: usize,
     keywords: Map,
     missing: Vec<&'static str>,
+    gathered: VecDeque<Gathered>,
+    failure: Option<Error>,
+}
+
+struct Gathered {
+    name: &'static str,
+    position: Option<usize>,
+    value: Result<Option<Value>>,
+    default: Option<Value>,
 }
 
 impl Binder {
@@ -54,71 +78,95 @@ impl Binder {
         let Args { positional, keywords } = args;
         let given = positional.len();
         let positional = positional.into_iter();
-        Self { function, positional, given, places: 0, keywords, missing: Vec::new() }
+        let (missing, gathered, failure) = Default::default();
+        Self { function, positional, given, places: 0, keywords, missing, gathered, failure }
     }
 
-    /// The position or keyword that the next parameter, `name`, will be taken from.
-    pub fn next_slot(&self, name: &str) -> Value {
-        if self.positional.len() > 0 { self.places.into() } else { name.into() }
-    }
-
-    /// The next positional argument, or else the keyword `name`.
-    pub fn plain<T: FromValue>(&mut self, name: &'static str, default: Option<Value>) -> Result<T> {
-        let value = self.take_plain(name)?;
-        self.convert(name, value, default)
-    }
-
-    pub fn keyword<T: FromValue>(
-        &mut self,
-        name: &'static str,
-        default: Option<Value>,
-    ) -> Result<T> {
-        let value = self.keywords.remove(name);
-        self.convert(name, value, default)
-    }
-
-    pub fn rest<T: FromValue>(&mut self, name: &'static str) -> Result<T> {
-        let rest = self.positional.by_ref().collect();
-        self.convert(name, Some(rest), None)
-    }
-
-    pub fn keywords<T: FromValue>(&mut self, name: &'static str) -> Result<T> {
-        let keywords = self.take_unknown();
-        self.convert(name, Some(keywords.into()), None)
-    }
-
-    fn take_plain(&mut self, name: &str) -> Result<Option<Value>> {
+    /// Gathers the next positional argument, or else the keyword `name`.
+    pub fn plain(&mut self, name: &'static str, is_optional: bool) {
+        let position = (self.positional.len() > 0).then_some(self.places);
         self.places += 1;
-        match (self.positional.next(), self.keywords.remove(name)) {
+        let value = match (self.positional.next(), self.keywords.remove(name)) {
             (Some(_), Some(_)) => {
                 Err(self.misuse(format!("got multiple values for argument '{name}'")))
             }
             (by_position, by_name) => Ok(by_position.or(by_name)),
+        };
+        self.gather(Gathered { name, position, value, default: None }, is_optional);
+    }
+
+    pub fn keyword(&mut self, name: &'static str, is_optional: bool) {
+        let value = Ok(self.keywords.remove(name));
+        self.gather(Gathered { name, position: None, value, default: None }, is_optional);
+    }
+
+    pub fn rest(&mut self, name: &'static str) {
+        let value = Ok(Some(self.positional.by_ref().collect()));
+        self.gather(Gathered { name, position: None, value, default: None }, true);
+    }
+
+    pub fn keywords(&mut self, name: &'static str) {
+        let value = Ok(Some(self.take_unknown().into()));
+        self.gather(Gathered { name, position: None, value, default: None }, true);
+    }
+
+    fn gather(&mut self, argument: Gathered, is_optional: bool) {
+        if !is_optional && matches!(argument.value, Ok(None)) {
+            self.missing.push(argument.name);
+        }
+        self.gathered.push_back(argument);
+    }
+
+    /// Gives a default to the parameter that was gathered last.
+    #[inline(never)]
+    pub fn or(&mut self, default: impl Into<Value>) {
+        if let Some(last) = self.gathered.back_mut() {
+            last.default = Some(default.into());
         }
     }
 
-    fn convert<T: FromValue>(
-        &mut self,
-        name: &'static str,
-        value: Option<Value>,
-        default: Option<Value>,
-    ) -> Result<T> {
-        let converted = match (value, default) {
-            // An SLS key with nothing after it asks for the default, unless `None` has a meaning.
-            (Some(Value::Null), Some(default)) => {
-                T::from_value(Value::Null).or_else(|_| T::from_value(default))
-            }
-            (Some(value), _) | (None, Some(value)) => T::from_value(value),
-            (None, None) => T::absent().ok_or_else(|| {
-                self.missing.push(name);
-                Error::signature("missing")
-            }),
-        };
-        converted.map_err(|error| self.blame(name, error))
+    /// The position or keyword that the next argument to be converted came from.
+    pub fn next_slot(&self) -> Value {
+        let slot = |next: &Gathered| next.position.map_or_else(|| next.name.into(), Value::from);
+        self.gathered.front().map(slot).unwrap_or_default()
     }
 
-    fn blame(&self, name: &str, error: Error) -> Error {
-        Error::new(error.kind, format!("{}() argument '{name}': {error}", self.function))
+    /// The next of the gathered arguments. After `None`, [`Binder::failure`] says why.
+    #[inline(never)]
+    pub fn convert<T: FromValue>(&mut self) -> Option<T> {
+        let mut converted = None;
+        self.offer_next(&mut |value| {
+            converted = match value {
+                Some(value) => Some(T::from_value(value)?),
+                None => T::absent(),
+            };
+            Ok(converted.is_some())
+        });
+        converted
+    }
+
+    fn offer_next(&mut self, accept: &mut dyn FnMut(Option<Value>) -> Result<bool>) {
+        let Some(Gathered { name, value, default, .. }) = self.gathered.pop_front() else { return };
+        let accepted = match (value, default) {
+            (Err(misuse), _) => return self.failure = Some(misuse),
+            // An SLS key with nothing after it asks for the default, unless `None` has a meaning.
+            (Ok(null @ Some(Value::Null)), default @ Some(_)) => {
+                accept(null).or_else(|_| accept(default))
+            }
+            (Ok(value), default) => accept(value.or(default)),
+        };
+        let error = match accepted {
+            Ok(true) => return,
+            Ok(false) => Error::signature("missing"),
+            Err(error) => error,
+        };
+        let message = format!("{}() argument '{name}': {error}", self.function);
+        self.failure = Some(Error::new(error.kind, message));
+    }
+
+    pub fn failure(&mut self) -> Error {
+        self.gathered.clear();
+        self.failure.take().unwrap_or_else(|| self.misuse("has no further parameter".into()))
     }
 
     fn misuse(&self, complaint: String) -> Error {
@@ -160,6 +208,22 @@ impl Binder {
     }
 }
 
+/// Never called. Code that is made here is shared by a package's modules, and not made in each.
+#[doc(hidden)]
+#[inline(never)]
+pub fn instantiate_common_conversions(binder: &mut Binder) {
+    macro_rules! convert {
+        ($($ty:ty),*) => {$(
+            std::hint::black_box((binder.convert::<$ty>(), binder.convert::<Option<$ty>>()));
+        )*};
+    }
+    convert!(bool, i64, u32, u64, f64, String, PathBuf, Value, Map, Vec<String>, Vec<Value>);
+    convert!(OneOrMany<String>, Unsupported);
+    binder.or(false);
+    binder.or("");
+    binder.or(0);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -167,11 +231,13 @@ mod tests {
 
     fn bind(positional: Vec<Value>, keywords: Map) -> Result<(String, u16, Option<String>)> {
         let mut binder = Binder::new("serve", Args::new(positional, keywords));
-        let host = binder.plain("host", None);
-        let port = binder.plain("port", Some(80.into()));
-        let user = binder.keyword("user", None);
+        binder.plain("host", false);
+        binder.plain("port", true);
+        binder.or(80);
+        binder.keyword("user", true);
         binder.finish()?;
-        Ok((host?, port?, user?))
+        let mut convert = || Some((binder.convert()?, binder.convert()?, binder.convert()?));
+        convert().ok_or_else(|| binder.failure())
     }
 
     #[test]

@@ -43,7 +43,7 @@ pub mod trust;
 pub mod users;
 pub mod value;
 
-pub use binding::{ArgumentGroup, Binder, Provided, Unsupported};
+pub use binding::{ArgumentGroup, Binder, Provided, Unsupported, instantiate_common_conversions};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use message::{Args, Caller};
 pub use pinch_sdk_macros::{ArgumentGroup, collector, function, state};

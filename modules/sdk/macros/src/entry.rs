@@ -58,11 +58,12 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> syn::Resul
         records.extend(options.slow.then(|| record(&["slow"])));
     }
 
-    let (table, body) = match kind {
-        Kind::Function => (quote!(functions), function_body(ident, &options.name, &signature)),
-        Kind::Collector => (quote!(grains), function_body(ident, &options.name, &signature)),
-        Kind::State => (quote!(states), state_body(ident, &options.name, &signature)),
+    let table = match kind {
+        Kind::Function => quote!(functions),
+        Kind::Collector => quote!(grains),
+        Kind::State => quote!(states),
     };
+    let body = body(kind, ident, &options.name, &signature);
     Ok(quote! {
         // Salt's signatures are not ours to shorten.
         #[allow(clippy::too_many_arguments)]
@@ -131,46 +132,43 @@ fn take_signature(function: &mut ItemFn) -> syn::Result<Signature> {
     Ok(signature)
 }
 
-// Every parameter is bound before any error is raised, so that `finish` can report first.
-fn function_body(ident: &syn::Ident, name: &str, signature: &Signature) -> TokenStream {
-    let (mut bind, mut unpack, mut pass, mut report) = (vec![], vec![], vec![], vec![]);
+fn body(kind: Kind, ident: &syn::Ident, name: &str, signature: &Signature) -> TokenStream {
+    let (mut convert, mut pass, mut report) = (vec![], vec![], vec![]);
     pass.extend(signature.takes_sys.then(|| quote!(&frame.sys)));
     for parameter in &signature.parameters {
-        let Parameter { variable, name, .. } = parameter;
+        let (variable, conversion) = (&parameter.variable, parameter.conversion());
         if parameter.in_place {
             let slot = format_ident!("slot_{variable}");
-            bind.push(quote!(let #slot = binder.next_slot(#name);));
-            unpack.push(quote!(let mut #variable = #variable?;));
+            convert.push(quote!(let #slot = binder.next_slot();));
+            convert.push(quote!(let Some(mut #variable) = #conversion else { break 'convert };));
             pass.push(quote!(&mut #variable));
             report.push(quote!(frame.changed_args.insert(#slot, #variable);));
         } else {
-            pass.push(quote!(#variable?));
+            convert.push(quote!(let Some(#variable) = #conversion else { break 'convert };));
+            pass.push(quote!(#variable));
         }
-        bind.push(parameter.binding());
     }
+    let gather = signature.parameters.iter().map(Parameter::gathering);
     let guard = signature.modifies.then(|| quote!(frame.require_modify()?;));
+    let call = quote!(#ident(#(#pass),*));
+    let (method, call) = match kind {
+        Kind::State => (quote!(state), call),
+        _ => {
+            (quote!(function), quote!(::pinch_sdk::export::dispatch::Returned::into_result(#call)))
+        }
+    };
     quote! {
         #guard
-        let binder = &mut frame.binder(#name);
-        #(#bind)*
-        binder.finish()?;
-        #(#unpack)*
-        let returned = ::pinch_sdk::export::dispatch::Returned::into_result(#ident(#(#pass),*));
-        #(#report)*
-        returned
-    }
-}
-
-fn state_body(ident: &syn::Ident, name: &str, signature: &Signature) -> TokenStream {
-    let bind = signature.parameters.iter().map(Parameter::binding);
-    let variables = signature.parameters.iter().map(|parameter| &parameter.variable);
-    let sys = signature.takes_sys.then(|| quote!(&frame.sys,));
-    quote! {
-        let name = frame.state_name();
-        let binder = &mut frame.binder(#name);
-        #(#bind)*
-        let unknown = binder.take_unknown();
-        let plan = binder.finish().and_then(|()| #ident(#sys #(#variables?),*));
-        frame.conclude(name, unknown, plan)
+        #[allow(unused_variables, unused_labels, unreachable_code)]
+        frame.#method(#name, |binder| { #(#gather)* }, |frame, binder| {
+            // One way out, so that all failures share the code that drops the earlier arguments.
+            'convert: {
+                #(#convert)*
+                let returned = #call;
+                #(#report)*
+                return returned;
+            }
+            Err(binder.failure())
+        })
     }
 }

@@ -8,7 +8,7 @@ use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Type};
 use crate::{doc_comment, record};
 
 pub struct Parameter {
-    /// The local variable that holds the outcome of binding.
+    /// The local variable that holds its argument.
     pub variable: Ident,
     pub name: String,
     pub in_place: bool,
@@ -62,20 +62,25 @@ impl Parameter {
         Ok(parameter)
     }
 
-    /// A statement that binds `variable` to a `Result`, from a `binder` in scope.
-    pub fn binding(&self) -> TokenStream {
-        let Self { variable, name, ty, .. } = self;
+    /// Statements that have a `binder` in scope take its argument.
+    pub fn gathering(&self) -> TokenStream {
+        let Self { name, ty, .. } = self;
         let method = format_ident!("{}", self.kind);
-        let default = match &self.default {
-            Some(default) => quote!(Some(::pinch_sdk::Value::from(#default))),
-            None => quote!(None),
-        };
-        let taken = match self.kind.as_str() {
-            "group" => quote!(<#ty as ::pinch_sdk::ArgumentGroup>::bind(binder)),
-            "rest" | "keywords" => quote!(binder.#method::<#ty>(#name)),
-            _ => quote!(binder.#method::<#ty>(#name, #default)),
-        };
-        quote!(let #variable = #taken;)
+        match (self.kind.as_str(), &self.default) {
+            ("group", _) => quote!(<#ty as ::pinch_sdk::ArgumentGroup>::gather(binder);),
+            ("rest" | "keywords", _) => quote!(binder.#method(#name);),
+            (_, Some(default)) => quote!(binder.#method(#name, true); binder.or(#default);),
+            (_, None) => quote!(binder.#method(#name, <#ty as ::pinch_sdk::FromValue>::OPTIONAL);),
+        }
+    }
+
+    /// An expression for that argument, as an `Option` of its type.
+    pub fn conversion(&self) -> TokenStream {
+        let ty = &self.ty;
+        match self.kind.as_str() {
+            "group" => quote!(<#ty as ::pinch_sdk::ArgumentGroup>::convert(binder)),
+            _ => quote!(binder.convert::<#ty>()),
+        }
     }
 
     pub fn manifest(&self) -> TokenStream {

@@ -61,8 +61,38 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    pub fn binder(&mut self, function: &'static str) -> Binder {
-        Binder::new(function, std::mem::take(&mut self.call.args))
+    fn bind(&mut self, function: &'static str, gather: fn(&mut Binder)) -> Binder {
+        let mut binder = Binder::new(function, std::mem::take(&mut self.call.args));
+        gather(&mut binder);
+        binder
+    }
+
+    /// `run` converts what `gather` has gathered, and calls the function.
+    #[inline(never)]
+    pub fn function(
+        &mut self,
+        name: &'static str,
+        gather: fn(&mut Binder),
+        run: fn(&mut Frame, &mut Binder) -> Result<Value>,
+    ) -> Result<Value> {
+        let mut binder = self.bind(name, gather);
+        binder.finish()?;
+        run(self, &mut binder)
+    }
+
+    /// As [`Frame::function`], for a state.
+    #[inline(never)]
+    pub fn state(
+        &mut self,
+        function: &'static str,
+        gather: fn(&mut Binder),
+        plan: fn(&mut Frame, &mut Binder) -> Result<Plan>,
+    ) -> Result<Value> {
+        let name = self.state_name();
+        let mut binder = self.bind(function, gather);
+        let unknown = binder.take_unknown();
+        let plan = binder.finish().and_then(|()| plan(self, &mut binder));
+        self.conclude(name, unknown, plan)
     }
 
     /// Refuses a caller that has promised to change nothing.
@@ -77,13 +107,13 @@ impl Frame<'_> {
     }
 
     /// The `name` that a state's result repeats.
-    pub fn state_name(&self) -> Value {
+    fn state_name(&self) -> Value {
         let args = &self.call.args;
         args.positional.first().or(args.keywords.get("name")).cloned().unwrap_or_default()
     }
 
     /// Applies a state's plan, or not, and gives Salt's result for it.
-    pub fn conclude(&self, name: Value, unknown: Map, plan: Result<Plan>) -> Result<Value> {
+    fn conclude(&self, name: Value, unknown: Map, plan: Result<Plan>) -> Result<Value> {
         let outcome = plan.and_then(|plan| match self.call.intent {
             Intent::Inspect => plan.dry_run(&self.sys),
             Intent::Modify => plan.apply(&self.sys),
