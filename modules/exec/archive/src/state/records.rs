@@ -10,6 +10,9 @@ use pinch_tooling::{children, remove};
 use crate::source::{Source, fingerprint};
 use crate::target::Target;
 
+/// The number is the version of the format.
+const CHECKSUMS: &str = "pinch/extracted-1";
+
 pub struct Records {
     target: PathBuf,
     /// Exists while an extraction is under way. It is in the target, so that no power cut can keep
@@ -21,7 +24,7 @@ pub struct Records {
 impl Records {
     pub fn new(sys: &Inspect, target: &str, source: &Source) -> Result<Self> {
         let key = fingerprint(&format!("{target}\0{}", source.path));
-        let checksum_file = sys.option::<PathBuf>("cachedir")?.join("archive_hash").join(&key);
+        let checksum_file = sys.option::<PathBuf>("cachedir")?.join(CHECKSUMS).join(&key);
         let mark = Path::new(target).join(format!(".pinch-extracting-{key}"));
         Ok(Self { target: target.into(), mark, checksum_file })
     }
