@@ -26,7 +26,6 @@ ext_job_cache: ''
 ext_pillar:
 ext_pillar_first:
 features: {}
-file_buffer_size: 262144
 file_recv: false
 file_recv_max_size: 100
 fileserver_backend: [roots]

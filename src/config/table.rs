@@ -52,6 +52,7 @@ pub const OPTIONS: &[(&str, Kind)] = &[
     ("extmod_whitelist", Mapping),
     ("failhard", Flag(false)),
     ("file_backup_max_bytes", Size(64 << 20)),
+    ("file_buffer_size", Int(262_144, 1, i32::MAX)),
     ("file_cache_max_bytes", Size(256 << 20)),
     ("file_client", Choice("remote", &["remote", "local"])),
     ("file_ignore_glob", Names),

@@ -32,7 +32,12 @@ impl Link {
     /// Sends a command with its fields, signing in first if need be. A master that failed while
     /// running the command answers with an empty string.
     pub async fn request(&self, cmd: &str, fields: Map) -> Result<Value> {
-        self.exchange(cmd, fields, Lane::Queries, self.0.settings.queries).await
+        let mut patience = self.0.settings.queries;
+        // The master appends such a chunk wherever it belongs, so a second try could double it.
+        if cmd == "_file_recv" && fields.get("loc").is_some_and(Value::is_truthy) {
+            patience.tries = 1;
+        }
+        self.exchange(cmd, fields, Lane::Queries, patience).await
     }
 
     /// Has the master compile pillar from `grains`, `saltenv`, `pillarenv` and the like. The

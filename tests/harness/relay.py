@@ -38,6 +38,10 @@ class Relay:
         """Goes on acknowledging what the present connections send, and forwards none of it."""
         self._forgotten.update(self._clients, self._servers)
 
+    def lose_replies(self) -> None:
+        """As `forget`, but the server still gets what the clients send."""
+        self._forgotten.update(self._servers)
+
     def inject(self, data: bytes) -> None:
         """Sends bytes to the latest client, as if from the server."""
         self._clients[-1].sendall(data)

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from harness import Master, PinchMinion, StockMinion
+from harness import Master, PinchMinion, StockMinion, wait_for
+from harness.relay import Way
 
 PEERS = {"peer": {".*": ["test.*", "schedule.add"]}, "peer_run": {".*": ["test.arg"]}}
 
@@ -81,6 +82,19 @@ def test_push(same, pinch, stock, tmp_path):
     assert same("cp.push_dir", top, glob="*.none") is False
     assert received(pinch) == received(stock)
     assert received(pinch)["some/old/big.log"] == content and len(received(pinch)) == 7
+
+
+def test_a_lost_answer_does_not_double_a_chunk(hub, make_minion, cleanup, tmp_path):
+    way = Way(hub.port, hub.publish_port, bytes_per_second=100_000)
+    cleanup.callback(way.close)
+    options = {"file_buffer_size": 10_000, "request_channel_timeout": 5, **way.options}
+    minion = make_minion(hub, **options).start()
+    (source := tmp_path / "log").write_bytes(content := os.urandom(200_000))
+    job = minion.publish("cp.push", str(source), upload_path="log")
+    wait_for(lambda: len(received(minion).get("log", b"")) > 20_000, "the third chunk")
+    way.requests.lose_replies()
+    assert job.wait().value is True
+    assert received(minion) == {"log": content}
 
 
 def test_a_source_goes_only_once_the_master_has_all_of_it(pinch, tmp_path):

@@ -1,7 +1,7 @@
 //! Files for the master, which keeps them under `minions/ID/files` in its cache.
 
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{Read, Seek};
 use std::path::{Component, Path, PathBuf};
 
 use pinch_sdk::prelude::*;
@@ -9,6 +9,8 @@ use pinch_sdk::{ErrorKind, glob};
 
 /// The most that `file_buffer_size` can make of one chunk.
 const MAX_CHUNK: u64 = 4 << 20;
+/// How often a file is begun again, since the master cannot take a chunk twice.
+const MAX_RESTARTS: u32 = 2;
 
 /// Sends a file to the master, a chunk at a time. Returns `False`, and logs why, if that fails.
 ///
@@ -83,9 +85,9 @@ fn send(sys: &Modify, path: &Path, name: &Path) -> Result<()> {
     if !path.is_file() {
         bail!("{} is not a regular file", path.display());
     }
-    let file = File::open(path).with_context(attempt)?;
+    let mut file = File::open(path).with_context(attempt)?;
     let size = file.metadata().with_context(attempt)?.len();
-    let (steps, mut sent) = (steps(name)?, 0);
+    let (steps, mut sent, mut restarts) = (steps(name)?, 0, 0);
     let chunk_size = sys.option::<u64>("file_buffer_size")?.clamp(1, MAX_CHUNK);
     loop {
         let mut chunk = Vec::new();
@@ -96,7 +98,14 @@ fn send(sys: &Modify, path: &Path, name: &Path) -> Result<()> {
         let fields = map! {
             "path" => steps.clone(), "size" => size, "loc" => sent, "data" => Value::Bytes(chunk),
         };
-        if !sys.ask_master("_file_recv", fields)?.is_truthy() {
+        let answer = sys.ask_master("_file_recv", fields);
+        let is_lost = answer.as_ref().is_err_and(|error| error.kind != ErrorKind::Cancelled);
+        if is_lost && sent > 0 && restarts < MAX_RESTARTS {
+            file.rewind().with_context(attempt)?;
+            (sent, restarts) = (0, restarts + 1);
+            continue;
+        }
+        if !answer?.is_truthy() {
             bail!(
                 "the master refused {} at byte {sent}: see its file_recv and file_recv_max_size",
                 path.display()
