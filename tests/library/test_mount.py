@@ -188,10 +188,12 @@ def test_entries_are_found_and_kept(twins):
         "/m/disk": mounted("/dev/new", "ext4", mount=False),
         "/m/part": mounted("PARTUUID=0A1B-01", persist=False),
         "/var/swap2": state("mount.swap"),
+        "/m/one": mounted("none", "tmpfs", mount=False),
+        "/m/wide\u3000two": mounted("none", mount=False),
         "typo": state("mount.fstab_absent", fs_file="/m/disk"),
     }
     first, second = twins.apply_with_pinch(states), twins.apply_with_pinch(states)
-    assert changed(first) == {"/m/a b", "/m/disk", "/var/swap2"}
+    assert changed(first) == set(states) - {"/m/part", "typo"}
     assert not changed(second) and not failed(second)
     assert "nofail" in first["/m/disk"]["warnings"][0] and "stays" in first["typo"]["warnings"][0]
     assert machine.path("/etc/fstab").read_bytes().splitlines() == [
@@ -199,6 +201,8 @@ def test_entries_are_found_and_kept(twins):
         b"/dev/new\t\t/m/disk\text4\tdefaults\t0 0 # USB",
         b"/var/swap2 none swap pri=5",
         b"a\\040b\t\t/m/a\\040b\tramfs\texec,x-systemd.device-timeout=5\t0 0",
+        b"none\t\t/m/one\ttmpfs\tdefaults\t0 0",
+        "none\t\t/m/wide\u3000two\tramfs\tdefaults\t0 0".encode(),
     ]
     assert machine.sh("findmnt --fstab -no SOURCE '/m/a b'") == "a b"
 

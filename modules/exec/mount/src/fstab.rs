@@ -34,7 +34,7 @@ fn split_comment(line: &str) -> (&str, &str) {
 
 impl Entry {
     fn parse(line: &str) -> Option<Self> {
-        let fields: Vec<_> = split_comment(line).0.split_whitespace().collect();
+        let fields: Vec<_> = split_comment(line).0.split_ascii_whitespace().collect();
         let field = |place| String::from(*fields.get(place).unwrap_or(&"0"));
         (4..=6).contains(&fields.len()).then(|| Self(std::array::from_fn(field)))
     }
@@ -132,9 +132,11 @@ impl Placement {
             return Ok(match_on.iter().collect());
         }
         let is_listed = |keys: &[&str]| entries(file).any(|listed| listed.agrees(entry, keys));
+        let (device, fstype) = (entry.device(), &entry.0[2]);
+        let is_placeholder = ["none", "tmpfs", fstype].contains(&device);
         Ok(if !entry.point().starts_with('/') {
             vec!["device"]
-        } else if SHARED_DEVICES.split(' ').any(|fstype| fstype == entry.0[2]) {
+        } else if is_placeholder || SHARED_DEVICES.split(' ').any(|shared| shared == fstype) {
             vec!["name"]
         } else if is_listed(&["device", "name"]) {
             vec!["device", "name"]
