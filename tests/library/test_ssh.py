@@ -189,12 +189,14 @@ def test_a_bad_key_locks_nobody_out(twins, machine):
         "not ssh-rsa": auth("present", KEYS[0], "eve"),
         "line break": auth("present", KEYS[2], "eve", enc="ed25519", comment=f"a\n{LINES[3]}"),
         "close their quotes": auth("present", LINES[0], "eve", options=['command="a']),
+        "A key cannot": auth("absent", f"{LINES[2]}\n{LINES[0]}", "eve"),
         "is missing": auth("absent", "x", "eve", source="salt://missing"),
         "unknown token": auth("present", LINES[2], "eve", config="%x"),
         "A host name": known("pump\nfan", user="eve", key=KEYS[0], enc="ed25519"),
         '"enc"': known("pump", user="eve", key=KEYS[0]),
     }
-    results = twins.apply_with_pinch({**cases, "good": auth("absent", KEYS[1], "eve")})
+    good = auth("absent", f"{KEYS[1]} ecdsa-key-20240131", "eve")
+    results = twins.apply_with_pinch({**cases, "good": good})
     for cause in cases:
         assert results[cause]["result"] is False and cause in results[cause]["comment"], results[
             cause

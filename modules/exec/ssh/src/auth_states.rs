@@ -1,7 +1,7 @@
 //! The `ssh_auth` states.
 
 use pinch_sdk::prelude::*;
-use pinch_textfile::first_word;
+use pinch_textfile::{first_word, require_one_line};
 
 use crate::auth_functions::remove;
 use crate::authorized::{Authorized, Status, checked, fetch, holds, no_keys_in};
@@ -40,7 +40,9 @@ struct Grant {
 impl Settings {
     /// A whole line, or a key with perhaps a comment. What it has overrides the arguments.
     fn read(&self, text: &str) -> Key {
-        let mut key = Key::parse(text).unwrap_or_else(|| {
+        // Every key starts so. Its comment may look like a type, as `ecdsa-key-20240131` does.
+        let is_bare = text.trim_start().starts_with("AAAA");
+        let mut key = Key::parse(text).filter(|_| !is_bare).unwrap_or_else(|| {
             let (key, comment) = first_word(text);
             let (key, comment) = (key.into(), comment.into());
             Key { options: String::new(), enc: self.enc.clone(), key, comment }
@@ -150,6 +152,7 @@ pub fn absent(
     let Settings { user, source, config, .. } = &settings;
     let file = Authorized::of(user, config)?;
     let mut keys = if source.is_empty() {
+        require_one_line("A key", name.trim())?;
         vec![settings.read(&name)]
     } else {
         settings.fetch(sys, "remove")?
