@@ -240,12 +240,14 @@ def test_nftables_where_salt_fails(twins):
         "second": nft(jump="accept; flush ruleset"),
         "a;b": state("nftables.table_present"),
         "portless": nft(dport=22, jump="accept"),
+        "all": nft(proto="udp", counter=True, jump="drop"),
     }
     before = machine.sh(SNAPSHOT)
     twins.apply_with_pinch(states, test=True)
     assert machine.sh(SNAPSHOT) == before
     first, second = twins.apply_with_pinch(states), twins.apply_with_pinch(states)
-    assert failed(first) == failed(second) == {"used", "second", "a;b", "portless"}
+    assert failed(first) == failed(second) == {"used", "second", "a;b", "portless", "all"}
+    assert "stop all packets" in first["all"]["comment"]
     assert changed(first) == set(first) - failed(first) and not changed(second)
     assert "'comment' is not part of the rule" in second["wider"]["warnings"][0]
     assert "drop" in machine.sh("nft list chain wall used")

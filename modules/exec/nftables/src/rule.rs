@@ -43,7 +43,7 @@ pub fn build_rule(
     #[arg(default = "ipv4")] family: Family,
     #[arg(keywords)] kwargs: Map,
 ) -> Result<Map> {
-    let Composed { rule, warnings } = compose(family, kwargs)?;
+    let Composed { rule, warnings, .. } = compose(family, kwargs)?;
     warnings.into_iter().for_each(|warning| sys.warn(warning));
     let answer = |result: bool, comment: &str, rule: &str| {
         Ok(map! { "comment" => comment, "rule" => rule, "result" => result })
@@ -70,6 +70,8 @@ pub struct Composed {
     pub rule: String,
     /// One for each keyword that is no part of the rule, which so matches more than was meant.
     pub warnings: Vec<String>,
+    /// Whether it stops all packets, for want of such a keyword.
+    pub shuts_all_out: bool,
 }
 
 pub fn compose(family: Family, keywords: Map) -> Result<Composed> {
@@ -89,10 +91,18 @@ pub fn compose(family: Family, keywords: Map) -> Result<Composed> {
     rule.add("saddr source", &format!("{} saddr ", family.nft), "");
     rule.add("daddr destination", &format!("{} daddr ", family.nft), "");
     rule.add_ports()?;
+    let conditions = rule.parts.len();
+    let matches_all = rule.parts.iter().all(|part| part == "counter");
     STATEMENTS.iter().for_each(|(keywords, before, after)| rule.add(keywords, before, after));
+    let stops = |part: &String| part.starts_with("drop") || part.starts_with("reject");
     let ignored = rule.keywords.keys().map(Value::to_string).filter(|key| !key.starts_with("__"));
-    let warnings = ignored.map(|key| format!("'{key}' is not part of the rule and was ignored"));
-    Ok(Composed { warnings: warnings.collect(), rule: rule.parts.join(" ") })
+    let ignored: Vec<_> = ignored.collect();
+    let shuts_all_out = matches_all
+        && rule.parts.get(conditions).is_some_and(stops)
+        && ignored.iter().any(|key| key != "comment" && key != "match");
+    let warnings =
+        ignored.iter().map(|key| format!("'{key}' is not part of the rule and was ignored"));
+    Ok(Composed { warnings: warnings.collect(), rule: rule.parts.join(" "), shuts_all_out })
 }
 
 struct Parts {

@@ -68,7 +68,7 @@ struct Step {
 
 fn plan(sys: &Inspect, action: Action, declared: Declared) -> Result<Plan> {
     let Declared { name, family, table, chain, position, save, kwargs } = declared;
-    let Composed { rule, warnings } = compose(family, kwargs)?;
+    let Composed { rule, warnings, shuts_all_out } = compose(family, kwargs)?;
     let (place, rule) = (Place { family, table, chain }, Rule::new(rule)?);
     let search = match (action, position) {
         (Action::Delete, Some(handle)) if rule.is_empty() => {
@@ -83,6 +83,10 @@ fn plan(sys: &Inspect, action: Action, declared: Declared) -> Result<Plan> {
     let finding = match (action, &handle) {
         (Action::Delete, None) => return Ok(warned(step.status("already absent")).into()),
         (Action::Delete, Some(_)) => "needs to be deleted",
+        (_, None) if shuts_all_out => {
+            let refusal = format!("The rule '{}' would stop all packets", step.rule.written);
+            return Ok(warned(Done::failed(refusal)).into());
+        }
         (_, None) => "needs to be set",
         (_, Some(_)) => return Ok(warned(step.status("already set")).into()),
     };
