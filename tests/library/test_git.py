@@ -217,8 +217,9 @@ def test_credentials_stay_out_of_returns_and_logs(twins):
 def test_where_pinch_differs(twins):
     machine = twins.pinch_machine
     machine.sh(f"""
-        cd /srv; for name in outer url tags; do git clone -q {APP} $name; done
-        git -C tags tag -d v1
+        cd /srv; for name in outer url tags few; do git clone -q {APP} $name; done
+        git -C tags tag -d v1; git -C few tag -d v1
+        git -C few config remote.origin.tagOpt --no-tags
         git clone -q --no-checkout {APP} cut; git clone -q --mirror {APP} mirror
         mkdir -p outer/inner/.git; echo mine > outer/file; git -C outer config a.b c
     """)
@@ -227,6 +228,7 @@ def test_where_pinch_differs(twins):
             "url": {"name": "/var/git/other.git", "rev": "main"},
             "mirror": {"name": "/var/git/other.git", "mirror": True},
             "tags": {},
+            "few": {"fetch_tags": False},
             "outer/inner": {"force_reset": True},
             "option": {"name": "--upload-pack=touch /srv/ran"},
         }),

@@ -98,7 +98,7 @@ impl Job {
             base_branch.map(|branch| self.upstream_of(sys, branch)).transpose()?.flatten();
         let is_dirty = head.is_some()
             && !git.line(&["diff", "--shortstat", "HEAD", "--"]).read(sys)?.is_empty();
-        let tags = git.line(&["tag", "--list", "--no-column"]).read_lines(sys)?;
+        let tags = self.local_tags(sys)?;
         Ok(Survey {
             head,
             branch,
@@ -111,6 +111,10 @@ impl Job {
             has_goal: false,
             is_fast_forward: None,
         })
+    }
+
+    pub fn local_tags(&self, sys: &Inspect) -> Result<Vec<String>> {
+        self.checkout.git.line(&["tag", "--list", "--no-column"]).read_lines(sys)
     }
 
     fn has_goal(&self, sys: &Inspect, goal: &Goal, survey: &Survey) -> Result<bool> {

@@ -8,6 +8,10 @@ use super::{ForceReset, Job, WORKAROUND};
 use crate::run::restate;
 use crate::states::Log;
 
+fn lacking(these: &[String], those: &[String]) -> Vec<String> {
+    these.iter().filter(|tag| !those.contains(tag)).cloned().collect()
+}
+
 impl Job {
     pub fn update(&self, sys: &Modify, survey: &Survey, log: &mut Log) -> Result<String> {
         let Self { checkout, wanted, .. } = self;
@@ -28,6 +32,11 @@ impl Job {
         if self.compare_tags(sys, &survey.tags, log)? || has_new_url || !survey.has_goal {
             if self.fetch(sys)? {
                 log.say(format!("{} was fetched, resulting in updated refs", checkout.name));
+            }
+            // Not all that the remote has: `fetch_tags` and `refspec_tag` may keep some out.
+            let new_tags = lacking(&self.local_tags(sys)?, &survey.tags);
+            if !new_tags.is_empty() {
+                log.changes.insert("new_tags", new_tags);
             }
             if checkout.git.resolve(sys, &goal.hash)?.is_none() {
                 bail!(
@@ -116,14 +125,8 @@ impl Job {
 
     /// Returns whether the tags differ from the remote's, and removes those that it lacks.
     fn compare_tags(&self, sys: &Modify, local: &[String], log: &mut Log) -> Result<bool> {
-        let lacking = |these: &[String], those: &[String]| -> Vec<String> {
-            these.iter().filter(|tag| !those.contains(tag)).cloned().collect()
-        };
         let (new, gone) = (lacking(&self.remote.tags, local), lacking(local, &self.remote.tags));
         let differ = !new.is_empty() || !gone.is_empty();
-        if !new.is_empty() {
-            log.changes.insert("new_tags", new);
-        }
         if self.wanted.sync_tags && !gone.is_empty() {
             self.checkout.git.line(&["tag", "-d", "--"]).list(&gone).run(sys)?;
             log.say(format!(
