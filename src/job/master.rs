@@ -94,7 +94,8 @@ impl Session {
         // The first request has all its tries, which outlast a restart of the master. Were the
         // others to have them too, a state run would take hours to fail.
         let has_tried = self.lost_master.get() || self.minion.mode == Mode::Call;
-        if let Some(fault) = self.master_fault().filter(|_| has_tried) {
+        // A push has one try for each further chunk, and then begins again.
+        if let Some(fault) = self.master_fault().filter(|_| has_tried && command != "_file_recv") {
             return Err(Error::failed(fault));
         }
         let answer = ask(fields);
