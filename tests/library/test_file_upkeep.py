@@ -228,7 +228,11 @@ def test_tidying_spares_what_is_young_excluded_or_from_the_future(apply, tmp_pat
     age(tmp_path)
     os.utime(tmp_path / "future", (time.time() + 99 * 86400,) * 2)
     arguments = {"time_comparison": "mtime", "rmdirs": True, "followlinks": True}
-    (result,) = apply(state("tidied", "$D", age=30, exclude=["keep"], **arguments))
+    unmatched, result = apply(
+        state("tidied", "$D", matches=""),
+        state("tidied", "$D", age=30, exclude=["keep"], **arguments),
+    )
+    assert (unmatched["result"], unmatched["changes"]) == (True, {})
     assert result["changes"] == {"removed": [str(tmp_path / "a-40")]}
 
 
@@ -238,6 +242,7 @@ def test_bad_input_changes_nothing(apply, tmp_path):
     mistakes = {
         "'10 megs' is not a size": state("tidied", "$D", size="10 megs"),
         "time_comparison must be": state("tidied", "$D", time_comparison="modified"),
+        "not an absolute path": state("retention_schedule", "none", retain={"most_recent": 1}),
         "names no rule": state("retention_schedule", "$D", retain={}),
         "unknown rule 'newest'": state("retention_schedule", "$D", retain={"newest": 1}),
         "%j": state("retention_schedule", "$D", retain={"most_recent": 1}, strptime_format="%j"),
@@ -266,7 +271,10 @@ def test_only_a_real_run_saves_rejects_or_empties_the_cache(apply, tmp_path):
         state("cached", "$D/f", source_hash=MD5),
     )
     assert right["comment"].endswith(f"has hash {MD5}") and wrong["result"] is False
-    assert [result["result"] for result in apply(*states, test=True)] == [False, None]
+    unfinished = state("patch", "$D/g", source="salt://one.patch", options="-z")
+    forecasts = apply(unfinished, *states, test=True)
+    assert [result["result"] for result in forecasts] == [None, False, None]
+    assert (tmp_path / "g").read_text() == OLD
     assert not (tmp_path / "rejects").exists()
     conflict, removal = apply(*states)
     assert "1 out of 1 hunk FAILED" in conflict["comment"]

@@ -28,7 +28,8 @@ pub fn patch(
     #[arg(default = false)] dry_run: bool,
 ) -> Result<Map> {
     let Words(mut options) = options;
-    options.extend(dry_run.then(|| "--dry-run".into()));
+    // First, where no other option can take it for its value.
+    options.splice(..0, dry_run.then(|| "--dry-run".into()));
     let output = sys.run(patcher::command(&originalfile, &Content::File(patchfile), &options)?)?;
     if !dry_run {
         patcher::sync(&originalfile);

@@ -44,8 +44,9 @@ pub fn patch(sys: &Inspect, #[arg(group)] mut args: Patch) -> Result<Plan> {
     let Words(mut options) = args.options;
     // Before the user's own, so that a `-p` among those wins.
     options.splice(..0, args.strip.map(|count| format!("-p{count}")));
-    let with = |options: &[String], more: &[&str]| {
-        let all: Vec<_> = options.iter().cloned().chain(more.iter().map(|&o| o.into())).collect();
+    // First, where no option of the user's can take `--dry-run` for its value.
+    let with = |options: &[String], own: &[&str]| {
+        let all: Vec<_> = own.iter().map(|&o| o.into()).chain(options.iter().cloned()).collect();
         patcher::command(&name, &patch, &all)
     };
     let trial = sys.probe(with(&options, &["--dry-run"])?)?;

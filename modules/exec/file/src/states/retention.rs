@@ -42,6 +42,7 @@ pub fn retention_schedule(
     strptime_format: Option<String>,
     _timezone: Unsupported,
 ) -> Result<Plan> {
+    name.require_absolute()?;
     if !name.is_dir() {
         bail!("Name provided to file.retention must be a directory");
     } else if retain.is_empty() {

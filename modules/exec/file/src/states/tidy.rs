@@ -36,6 +36,18 @@ impl FromValue for Size {
     }
 }
 
+/// One regular expression or a list. Empty text is none, though as a pattern it would fit all.
+pub struct Patterns(Vec<String>);
+
+impl FromValue for Patterns {
+    fn from_value(value: Value) -> Result<Self> {
+        match value.as_str() {
+            Some("") => Ok(Self(Vec::new())),
+            _ => Ok(Self(value.parse::<OneOrMany<String>>()?.0)),
+        }
+    }
+}
+
 #[derive(ArgumentGroup)]
 pub struct Tidied {
     name: Name,
@@ -43,7 +55,7 @@ pub struct Tidied {
     #[arg(default = 0)]
     age: u32,
     /// Regular expressions for the start of the names to remove. By default, all.
-    matches: Option<OneOrMany<String>>,
+    matches: Option<Patterns>,
     /// Whether a folder may go, with all that it holds.
     #[arg(default = false)]
     rmdirs: bool,
@@ -51,7 +63,7 @@ pub struct Tidied {
     #[arg(default = 0)]
     size: Size,
     /// Regular expressions for the names to spare.
-    exclude: Option<OneOrMany<String>>,
+    exclude: Option<Patterns>,
     /// Applies the patterns to the whole path.
     #[arg(default = false)]
     full_path_match: bool,
@@ -104,9 +116,9 @@ fn require_choice(argument: &str, given: &mut str, choices: &[&str]) -> Result<(
     Ok(())
 }
 
-fn compile(patterns: &Option<OneOrMany<String>>) -> Result<Vec<Regex>> {
-    let patterns = patterns.as_deref().unwrap_or_default();
-    patterns.iter().map(|pattern| Regex::new(pattern, Flags::NONE)).collect()
+fn compile(patterns: &Option<Patterns>) -> Result<Vec<Regex>> {
+    let patterns = patterns.iter().flat_map(|patterns| &patterns.0);
+    patterns.map(|pattern| Regex::new(pattern, Flags::NONE)).collect()
 }
 
 fn any_fits(patterns: &[Regex], text: &str) -> Result<bool> {
