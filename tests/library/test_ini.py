@@ -150,6 +150,15 @@ def test_other_lines_keep_their_bytes(oracle, tmp_path):
     assert file.stat().st_ino == written
 
 
+def test_an_indented_line_after_a_comment_stays_with_its_option(oracle, tmp_path):
+    file = tmp_path / "sshd_config"
+    block = "Match User pi\n  # on site\n  PermitTTY yes\n#Banner none\n  X11Forwarding no\n"
+    file.write_text("PermitTTY yes\n" + block)
+    wanted = {"PermitTTY": "no", "Banner": "/etc/issue"}
+    assert oracle.pinch("ini.set_option", file, wanted, " ").value.keys() == wanted.keys()
+    assert file.read_text() == f"PermitTTY no\n{block}Banner /etc/issue\n"
+
+
 MISTAKES = {
     "would not read back": ("f", {"sections": {"top": 2, "server": {"host": "a\nadmin = yes"}}}),
     "do not nest": ("f", {"sections": {"server": {"a": {"b": 1}}}}),

@@ -9,7 +9,12 @@ enum Kind {
     Blank,
     Comment,
     Header(String),
-    Option { key: String, value: String },
+    Option {
+        key: String,
+        value: String,
+    },
+    /// Indented below an option, with other lines between, as in a `Match` block of sshd.
+    Nested,
     Unknown,
 }
 
@@ -45,22 +50,29 @@ impl Document {
     }
 
     fn read(&self, text: &[u8]) -> Vec<Item> {
-        let (mut items, mut option_indent) = (Vec::<Item>::new(), 0);
+        let (mut items, mut option_indent) = (Vec::<Item>::new(), None);
         for raw in text.split_inclusive(|byte| *byte == b'\n') {
             let line = String::from_utf8_lossy(raw);
             let line = line.trim_end_matches(['\r', '\n']);
             let indent = &line[..line.len() - line.trim_start().len()];
-            let (kind, indent) = (self.classify(line), indent.replace('\t', "    ").len());
+            let (mut kind, indent) = (self.classify(line), indent.replace('\t', "    ").len());
             if matches!(kind, Kind::Option { .. } | Kind::Unknown)
-                && indent > option_indent
-                && let Some(Item { kind: Kind::Option { value, .. }, raw: lines }) =
-                    items.last_mut()
+                && option_indent.is_some_and(|outer| indent > outer)
             {
-                value.extend(["\n", line]);
-                lines.extend(raw);
-                continue;
+                if let Some(Item { kind: Kind::Option { value, .. }, raw: lines }) =
+                    items.last_mut()
+                {
+                    value.extend(["\n", line]);
+                    lines.extend(raw);
+                    continue;
+                }
+                kind = Kind::Nested;
             }
-            option_indent = indent;
+            match kind {
+                Kind::Option { .. } => option_indent = Some(indent),
+                Kind::Header(_) => option_indent = None,
+                _ => {}
+            }
             items.push(Item { kind, raw: raw.into() });
         }
         items
@@ -187,7 +199,10 @@ impl Document {
             let line = self.first_line(*place);
             let parts =
                 line.strip_prefix('#').and_then(|line| self.split(line.trim_start_matches('#')));
+            // Such a line would become a part of the new value.
+            let next = self.items.get(place + 1);
             parts.is_some_and(|(known, _)| known == key)
+                && next.is_none_or(|next| next.kind != Kind::Nested)
         };
         let replaced = current.or_else(|| bodies.iter().cloned().flatten().find(comments_it));
         // Indented as its neighbour, or one of the two would continue the other's value.
