@@ -56,6 +56,7 @@ own:
 /srv:
   file.directory:
     - modee: 755
+  lvm: [vg_present]
 """
 
 MAP = """\
@@ -110,6 +111,7 @@ app/init.sls:45: needs Python: the function pump.start
 app/init.sls:47: not checked: the state service.*, whose name is computed
 app/init.sls:50: needs Python: the state valve.open
 app/init.sls:53: ignored: the argument modee of file.directory
+app/init.sls:54: not checked: arguments in YAML's flow style
 app/map.jinja:1: lacking: the argument grian of grains.filter_by
 app/map.jinja:1: lacking: the filter to_toml
 app/map.jinja:9: lacking: the state supervisord.running
@@ -119,7 +121,7 @@ app/script.sls:3: lacking: the function etcd.get
 app/typo.sls:3: broken: Jinja syntax: expected an expression, got 'end of statement block'
 orch/roll.sls:2: not checked: salt.state, which the master runs
 pillar:1: not checked: a folder that is taken for pillar data
-Files read: 11, lacking: 18, broken: 1, needs Python: 5, ignored: 1, not checked: 3
+Files read: 11, lacking: 18, broken: 1, needs Python: 5, ignored: 1, not checked: 4
 """
 
 

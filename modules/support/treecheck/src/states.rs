@@ -61,6 +61,9 @@ impl Reader<'_, '_> {
         if node.is_item || !is_name(&node.key) {
             return;
         }
+        if node.text().starts_with('[') && node.text() != "[]" {
+            self.page.add(node.line, Verdict::Unchecked, "arguments in YAML's flow style".into());
+        }
         if node.key.contains('.') || node.key.contains(COMPUTED) && node.children.is_empty() {
             return self.state(id, &node.key, node.line, &node.children);
         }
