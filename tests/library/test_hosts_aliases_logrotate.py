@@ -173,6 +173,8 @@ def test_bad_input_changes_nothing(twins, files):
         "A host name cannot contain a line": host("a\n192.0.2.1 b", "192.0.2.90"),
         "A comment cannot": host("a", "192.0.2.90", comment="x\n192.0.2.1 b"),
         "cannot contain '#'": state("host.only", name="192.0.2.1", hostnames=["a#b"]),
+        "a list, not None": state("host.only", name="192.0.2.1", hostnames=None),
+        "or a list, not None": host("pump", None, clean=True),
         "A target cannot": state("alias.present", name="a", target="b\nroot: c"),
         "cannot contain ':'": state("alias.present", name="a:b", target="c"),
         "empty string": state("alias.present", name="a", target=""),

@@ -90,6 +90,7 @@ def test_where_pinch_differs(twins):
     machine.sh(f"""
         rm -rf /srv/*; make-env {VENV}; chown -R pi {VENV}
         python3 -m venv --without-pip /srv/half; rm /srv/half/bin/activate
+        mkdir /srv/data; touch /srv/data/readings
     """)
     twins.serve("app/requirements.txt", b"-r ../base.txt # shared\n")
     twins.serve("base.txt", b"Pump_Driver==1.9\nvalve==1.0\n")
@@ -99,6 +100,8 @@ def test_where_pinch_differs(twins):
         "valve": pip("installed", upgrade=True, no_index=True, find_links="/var/index/valve"),
         "Pump_Driver": pip("removed"),
         "/srv/half": state("virtualenv.managed", env={"VIRTUALENV_NO_SEED": "1"}),
+        "gauge": pip("installed", pkgs=[]),
+        "not a virtual environment": state("virtualenv.managed", name="/srv/data", clear=True),
         "include itself": pip("installed", requirements="salt://loop.txt"),
         "is not a package's name": pip("installed", name="--pre"),
         "No matching distribution": pip(
@@ -110,6 +113,7 @@ def test_where_pinch_differs(twins):
     })  # fmt: skip
     assert changed(results) == {"nested", "valve", "Pump_Driver", "/srv/half"}, results
     assert results["valve"]["changes"] == {"valve==2.0": "Installed"}
+    assert results.pop("gauge")["result"] is True and machine.path("/srv/data/readings").exists()
     for name in set(results) - changed(results):
         assert results[name]["result"] is False and name in results[name]["comment"]
     assert "hunter2" not in str(results)

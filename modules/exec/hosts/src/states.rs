@@ -5,6 +5,18 @@ use pinch_textfile::require_one_line;
 
 use crate::{edit, read, table};
 
+/// One word or a list. `None` is what a template leaves by mistake, and must not remove anything.
+pub struct Words(Vec<String>);
+
+impl FromValue for Words {
+    fn from_value(value: Value) -> Result<Self> {
+        if value.is_null() {
+            return Err(Error::invalid("expected text or a list, not None"));
+        }
+        Ok(Self(value.parse::<OneOrMany<String>>()?.0))
+    }
+}
+
 /// The addresses at which `host.present` has something to do.
 #[derive(Default)]
 struct Work {
@@ -19,7 +31,7 @@ pub fn present(
     sys: &Inspect,
     name: String,
     /// An address, or a list of them.
-    ip: OneOrMany<String>,
+    ip: Words,
     /// Goes at the end of each address's line.
     #[arg(default = "")]
     comment: String,
@@ -30,7 +42,7 @@ pub fn present(
     let (lines, comment) = (read(sys)?, comment.trim().to_owned());
     require_one_line("A comment", &comment)?;
     let (mut work, mut notes, mut base) = (Work::default(), Vec::new(), Done::new(""));
-    for address in ip.iter() {
+    for address in &ip.0 {
         if !table::has_all(&lines, address, &name) {
             table::validate(address, &name)?;
             work.add.push(address.clone());
@@ -48,7 +60,7 @@ pub fn present(
         }
         seen.push(address);
         let address = address.to_owned();
-        if ip.contains(&address) {
+        if ip.0.contains(&address) {
             if !work.add.contains(&address) && !work.annotate.contains(&address) {
                 notes.push(format!("Host {name} ({address}) already present"));
             }
@@ -121,11 +133,11 @@ pub fn absent(
     sys: &Inspect,
     name: String,
     /// An address, or a list of them.
-    ip: OneOrMany<String>,
+    ip: Words,
 ) -> Result<Plan> {
     let lines = read(sys)?;
     let (mut pending, mut notes) = (Vec::new(), Vec::new());
-    for address in ip.iter() {
+    for address in &ip.0 {
         let host = format!("{name} ({address})");
         if table::has_any(&lines, address, &name) {
             pending.push(format!("Host {host} needs to be removed"));
@@ -153,10 +165,10 @@ pub fn only(
     /// The address.
     name: String,
     /// One name or a list, in order. An empty list removes the address.
-    hostnames: OneOrMany<String>,
+    hostnames: Words,
 ) -> Result<Plan> {
     let old = table::names(&read(sys)?, &name).join(" ");
-    let wanted = hostnames.join(" ");
+    let wanted = hostnames.0.join(" ");
     let new = wanted.split_whitespace().collect::<Vec<_>>().join(" ");
     if old == new {
         return Ok(Plan::keep(format!("IP address {name} already set to \"{new}\"")));

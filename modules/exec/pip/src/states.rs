@@ -26,15 +26,17 @@ pub fn installed(
     pip_bin: Option<String>,
     #[arg(group)] mut how: Installing,
 ) -> Result<Plan> {
-    let packages = match pkgs.filter(Value::is_truthy) {
-        None => vec![name.clone()],
+    let packages = match pkgs {
+        // Even an empty one: the state's ID may be the name of a stranger's package.
         Some(Value::List(items)) => items.iter().map(package_text).collect(),
-        Some(_) => bail!("pkgs argument must be formatted as a list"),
+        Some(other) if other.is_truthy() => bail!("pkgs argument must be formatted as a list"),
+        _ => vec![name.clone()],
     };
     how.bin_env = how.bin_env.or(pip_bin);
     how.saltenv = Some(how.saltenv.map_or_else(|| saltenv(sys), Ok)?);
     how.disable_version_check = true;
-    discreet(&packages.join(";"), plan_install(sys, &name, &packages, how))
+    let shown = if packages.is_empty() { name.clone() } else { packages.join(";") };
+    discreet(&shown, plan_install(sys, &name, &packages, how))
 }
 
 /// An item may map a name to its conditions.

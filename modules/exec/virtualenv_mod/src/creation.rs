@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pinch_sdk::fs::which;
 use pinch_sdk::prelude::*;
 use pinch_sdk::process::Output;
-use pinch_tooling::{Commas, command, remove, report, warn_of_terminal};
+use pinch_tooling::{Commas, children, command, remove, report, warn_of_terminal};
 
 #[derive(ArgumentGroup)]
 pub struct Creation {
@@ -18,7 +18,7 @@ pub struct Creation {
     /// Has no effect, as in Salt.
     #[arg(default = false)]
     _distribute: bool,
-    /// Empties the environment first.
+    /// Empties the environment first. A folder that is no environment is refused.
     #[arg(default = false)]
     pub clear: bool,
     /// The Python that the environment is for.
@@ -113,7 +113,21 @@ impl Creation {
         Ok(words)
     }
 
+    /// Both tools empty whatever folder they are told to clear.
+    pub fn check_clearing(&self, path: &Path) -> Result<()> {
+        if !self.clear || path.join("pyvenv.cfg").exists() || path.join("bin/activate").exists() {
+            return Ok(());
+        }
+        // These may be left of an environment that was being made or cleared.
+        let own = ["bin", "include", "lib", "lib64", "share", ".gitignore", "CACHEDIR.TAG"];
+        if children(path)?.iter().any(|child| !own.iter().any(|name| child.ends_with(name))) {
+            bail!("{} is not a virtual environment, and clear would empty it", path.display());
+        }
+        Ok(())
+    }
+
     pub fn run(&self, sys: &Modify, path: &Path) -> Result<Output> {
+        self.check_clearing(path)?;
         warn_of_terminal(sys, self.use_vt);
         let start = |program: &str| -> Result<Command> {
             let variables = self

@@ -98,6 +98,7 @@ fn plan(sys: &Inspect, name: String, how: Creation, packages: Packages) -> Resul
     if !name.starts_with('/') {
         bail!("{name} is not an absolute path");
     }
+    how.check_clearing(name.as_ref())?;
     let saltenv = saltenv(sys)?;
     for url in packages.requirements.0.iter().filter(|url| url.starts_with("salt://")) {
         if sys.support("fileclient.url_hash", list![url, &saltenv])?.is_null() {
