@@ -66,6 +66,7 @@ def link(inputs: Inputs, output: Path, exports: str, libraries: list[str]) -> No
             Path(folder, name).write_bytes(content)
         Path(folder, "list").write_text(exports)
         command = [inputs.linker, *objects, *libraries, *inputs.options, f"{VERSION_SCRIPT}list"]
+        command.append("-Wl,--hash-style=gnu")
         done = subprocess.run([*command, "-o", output], cwd=folder, capture_output=True, text=True)
     if done.returncode != 0:
         sys.exit(f"cannot link {output}:\n{done.stderr}")
