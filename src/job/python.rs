@@ -21,11 +21,7 @@ impl Session {
     ) -> Result<Reply> {
         let (index, name, role) = (self.index(), format!("python.{entry}"), Role::Support);
         let address = index.resolve(role, &name, Caller::Module)?;
-        let script = map! {
-            "path" => file.path.clone(),
-            "kind" => file.kind.folder(),
-            "generation" => index.generation,
-        };
+        let script = map! { "path" => file.path.clone(), "kind" => file.kind.folder() };
         let args = [list![script], more].concat().into();
         self.invoke(&address, Call { role, name, args, caller, intent: Intent::Modify })
     }

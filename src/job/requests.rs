@@ -120,6 +120,10 @@ impl Session {
     }
 
     fn lookup(&self, tree: Tree, path: &[String]) -> Result<Vec<u8>> {
+        // By this, Python knows when to load its files anew.
+        if matches!(tree, Tree::Options) && path == ["__generation"] {
+            return Ok(encode(&Ok::<_, Error>([self.index().generation].as_slice())));
+        }
         let map = self.tree(tree, path.first().map(String::as_str))?;
         Ok(match path {
             [] => encode(&Ok::<_, Error>([&*map].as_slice())),

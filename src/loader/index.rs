@@ -61,7 +61,12 @@ impl Index {
             return Err(format!("It is disabled by {ban}."));
         }
         let server = match self.provider(role, alias) {
-            Some(module) if module.is_script() => return Err(String::new()),
+            Some(module) if module.is_script() => {
+                let has_alias = module.aliases(role).any(|known| known == alias);
+                let remedy =
+                    format!("Its provider, {module}, must be named '{alias}' by __virtual__.");
+                return Err(if has_alias { String::new() } else { remedy });
+            }
             Some(module) => self.provided_by(module)?,
             None => self.first_fit(role, alias)?,
         };

@@ -226,6 +226,28 @@ def test_nothing_is_imported_from_an_open_folder(make_minion, tmp_path):
     _, errors = attempt(make_minion(module_dirs=[tmp_path]), "user.f")
     assert "another user could replace it" in errors
 
+    minion = make_minion(module_dirs=[tmp_path / "_modules"], utils_dirs=[f"{tmp_path}/_utils/"])
+    assert "another user could replace it" in attempt(minion, "user.f")[1]
+
+
+def test_a_states_own_options_do_not_end_a_dry_run(make_minion, tmp_path):
+    text = """
+        __opts__ = {"test": False, "rate": 2}
+        def set(name):
+            comment = f"{__opts__['test']} {__opts__['rate']}"
+            return {"name": name, "result": True, "comment": comment, "changes": {}}
+    """
+    write_all(Tree(tmp_path), {"pump.py": text})
+    results = call(
+        make_minion(states_dirs=[tmp_path]), "state.single", "pump.set", "a", "test=True"
+    )
+    assert [it["comment"] for it in results.values()] == ["True 2"]
+
+
+def test_a_provider_that_lacks_the_alias(make_minion, folder):
+    minion = make_minion(module_dirs=[folder], providers={"pkg": "bad"})
+    assert "must be named 'pkg' by __virtual__" in attempt(minion, "pkg.same", "0")[1]
+
 
 def test_a_replaced_module_keeps_its_states(make_minion, tmp_path):
     Tree(tmp_path).write("cmdmod.py", "def own(): return 1\n" + UNMET)

@@ -64,6 +64,55 @@ def test_the_options_of_syncing(make_minion):
     assert "Unable to render top file" in attempt(minion, "saltutil.sync_all")[1]
 
 
+def test_a_sync_that_goes_wrong_leaves_the_modules(make_minion):
+    minion = make_minion()
+    tree, root = minion.file_roots, minion.root / "var/cache/salt/minion/extmods"
+    write_all(tree, {"top.sls": "base: {other: [plain]}", "_modules/pump.py": VERSION.format(1)})
+    call(minion, "saltutil.sync_all")
+    attempt(minion, "state.show_highstate")
+    assert "has no files at all" in attempt(minion, "saltutil.sync_all", "saltenv=bsae")[1]
+
+    tree.write("_modules/pump.py", VERSION.format(2))
+    unreadable = tree.write("_utils/gauges.py", "")
+    unreadable.unlink()
+    # Reading its start gives an I/O error.
+    unreadable.symlink_to("/proc/self/mem")
+    assert "gauges.py" in attempt(minion, "saltutil.sync_all")[1]
+    assert [path.name for path in root.iterdir()] == ["modules"]
+
+    pump = tree.path / "_modules/pump.py"
+    pump.unlink()
+    pump.symlink_to("gone")
+    assert "pump.py is listed but not served" in attempt(minion, "saltutil.sync_modules")[1]
+    assert (root / "modules/pump.py").read_text() == VERSION.format(1)
+
+    pump.unlink()
+    call(minion, "saltutil.sync_modules")
+    assert synced(minion) == []
+
+
+def test_a_highstate_stops_if_new_grains_break_pillar(make_minion):
+    minion = make_minion()
+    write_all(minion.file_roots, {**TREE, "_grains/site.py": "def site(): return {'site': 1}"})
+    breaks = "a: {{ nope if 'site' in grains else 1 }}"
+    write_all(minion.pillar_roots, {"top.sls": "base: {'*': [a]}", "a.sls": breaks})
+    assert "Pillar failed to render" in str(attempt(minion, "state.apply")[0])
+
+
+def test_a_py_file_imports_what_its_highstate_has_synced(make_minion):
+    minion = make_minion()
+    files = {
+        "top.sls": "#!py\ndef run(): return {'base': {'*': ['made']}}",
+        "made.sls": "#!py\nimport gauges\ndef run(): return {gauges.NAME: 'test.nop'}",
+        "_utils/gauges.py": "NAME = 'old'",
+    }
+    files["top.sls"] += "\ntry: import gauges\nexcept ImportError: pass"
+    write_all(minion.file_roots, files)
+    for name in "old", "new":
+        minion.file_roots.write("_utils/gauges.py", f"NAME = '{name}'")
+        assert [it["name"] for it in call(minion, "state.apply").values()] == [name]
+
+
 def test_a_run_starts_python_once_or_never(make_minion, tmp_path):
     python = Interpreter(tmp_path)
     minion = make_minion(python_interpreter=python.path)

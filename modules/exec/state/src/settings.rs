@@ -151,14 +151,20 @@ impl Settings {
         sys.replace_tree(Tree::Pillar, pillar)
     }
 
-    /// Takes the master's options and checks pillar, before anything is rendered.
-    pub fn prepare_rendering(&mut self, sys: &Inspect) -> Attempt<()> {
+    pub fn check_pillar(&self, sys: &Inspect) -> Attempt<()> {
         match sys.pillar("_errors")? {
             Some(Value::List(errors)) if !self.force && !errors.is_empty() => {
-                return Err(Stop::Pillar(errors));
+                Err(Stop::Pillar(errors))
             }
-            _ if !self.has_master => return Ok(()),
-            _ => {}
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes the master's options and checks pillar, before anything is rendered.
+    pub fn prepare_rendering(&mut self, sys: &Inspect) -> Attempt<()> {
+        self.check_pillar(sys)?;
+        if !self.has_master {
+            return Ok(());
         }
         let options = sys.ask_master("_master_opts", Map::new())?.parse::<Map>();
         let mut options = options.context("the master sent no options")?;

@@ -3,11 +3,12 @@
 use pinch_sdk::message::{Refresh, Role};
 use pinch_sdk::prelude::*;
 
+use crate::Attempt;
 use crate::settings::{Names, Settings};
 use crate::top::Matches;
 
 /// From the environments in which the top file matches.
-pub fn before_highstate(sys: &Modify, settings: &Settings, matches: &Matches) -> Result<()> {
+pub fn before_highstate(sys: &Modify, settings: &Settings, matches: &Matches) -> Attempt<()> {
     if !sys.option("autoload_dynamic_modules")? {
         return Ok(());
     }
@@ -18,6 +19,7 @@ pub fn before_highstate(sys: &Modify, settings: &Settings, matches: &Matches) ->
     if forms.traverse(["grains", "is_touched"]).is_some_and(Value::is_truthy) {
         sys.refresh(Refresh::Grains)?;
         settings.load_pillar(sys)?;
+        settings.check_pillar(sys)?;
     }
     Ok(())
 }

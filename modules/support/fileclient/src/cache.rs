@@ -101,16 +101,23 @@ impl Partial {
     }
 
     pub fn commit(self) -> Result<()> {
-        let commit = || {
-            self.file.sync_all()?;
-            // What was a folder on the server may have become a file.
-            if self.place.symlink_metadata().is_ok_and(|old| old.is_dir()) {
-                fs::remove_dir_all(&self.place)?;
-            }
-            fs::rename(&self.path, &self.place)
-        };
-        commit().with_context(|| self.writing())
+        let synced = self.file.sync_all();
+        synced.and_then(|()| rename_over(&self.path, &self.place)).with_context(|| self.writing())
     }
+}
+
+/// Moves a file to `place`, which is somewhere below `root`.
+pub fn move_to(root: &Path, source: &Path, place: &Path) -> Result<()> {
+    let moved = make_room(root, place).and_then(|()| rename_over(source, place));
+    moved.with_context(|| format!("cannot write {}", place.display()))
+}
+
+fn rename_over(source: &Path, place: &Path) -> io::Result<()> {
+    // What was a folder on the server may have become a file.
+    if place.symlink_metadata().is_ok_and(|old| old.is_dir()) {
+        fs::remove_dir_all(place)?;
+    }
+    fs::rename(source, place)
 }
 
 impl Drop for Partial {

@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use pinch_sdk::fs::TEMPORARY_PREFIX;
 use pinch_sdk::prelude::*;
 
 use crate::digest::Checksum;
@@ -65,14 +66,41 @@ pub fn sync(
         made.with_context(|| format!("cannot make {}", root.display()))?;
     }
     let _turn = root.exists().then(|| pinch_sdk::fs::lock(&root)).transpose()?;
-    let mut reports = Map::new();
-    for (form, files) in forms.iter().zip(&offers) {
-        reports.insert(*form, install(sys, &root.join(form), form, files)?);
-    }
-    Ok(reports)
+    let may_clean = sys.option("clean_dynamic_modules")?
+        && !would_lose_all(sys, &root, &forms, &offers, &saltenvs)?;
+    let stage = root.join(format!("{TEMPORARY_PREFIX}sync"));
+    let reports = install(sys, &root, &stage, &forms, &offers, may_clean);
+    // What cannot be removed now goes with the next sync.
+    let _ = fs::remove_dir_all(stage);
+    reports
 }
 
-/// The local copy of each wanted file, by its path below the form's folder.
+/// A file server that lists no file at all is more likely unmounted, still starting or asked for
+/// a mistyped saltenv than emptied on purpose.
+fn would_lose_all(
+    sys: &Inspect,
+    root: &Path,
+    forms: &[&str],
+    offers: &[Map],
+    saltenvs: &[String],
+) -> Result<bool> {
+    let is_held = |form: &&str| root.join(form).read_dir().is_ok_and(|mut it| it.next().is_some());
+    if offers.iter().any(|files| !files.is_empty()) || !forms.iter().any(is_held) {
+        return Ok(false);
+    }
+    for saltenv in saltenvs {
+        let scope = Scope { saltenv: saltenv.clone(), prefix: String::new() };
+        if listing(sys, Listing::Files, &scope)?.is_truthy() {
+            return Ok(false);
+        }
+    }
+    let saltenvs = saltenvs.join(",");
+    sys.warn(format!("saltenv '{saltenvs}' has no files at all, so no custom module is removed"));
+    Ok(true)
+}
+
+/// The local copy of each wanted file, by its path below the form's folder. It is `None` for a
+/// file that is listed but not served.
 fn fetch_form(
     sys: &Inspect,
     form: &str,
@@ -97,9 +125,13 @@ fn fetch_form(
             }
             if built.is_some_and(|(triple, _)| triple != target) {
                 foreign.push(name);
-            } else if let Some(served) = Name::new(&path, saltenv) {
-                files.extend(locate(sys, &served)?.map(|local| (inside, local)));
+                continue;
             }
+            let local = Name::new(&path, saltenv).map_or(Ok(None), |name| locate(sys, &name))?;
+            if local.is_none() {
+                sys.warn(format!("salt://{path} is listed but not served, so it is not synced"));
+            }
+            files.insert(inside, local);
         }
     }
     let is_here = |name: &String| {
@@ -128,24 +160,44 @@ fn warn_of_unused(sys: &Inspect, form: &str, files: &Map, target: &str) {
     }
 }
 
-fn install(sys: &Inspect, folder: &Path, form: &str, files: &Map) -> Result<Map> {
-    let mut synced = Vec::new();
-    for (inside, local) in files {
-        let (inside, local) = (inside.to_string(), local.clone().parse::<PathBuf>()?);
-        let place = folder.join(&inside);
-        if !Checksum::of(sys, &local, "sha256")?.fits(sys, &place)? {
-            // By renaming, so that a job that has the old file keeps it.
-            cache::copy_to(sys, &local, &place)?;
-            let stem = inside.rsplit_once('.').map_or("", |(stem, _)| stem);
-            synced.push(format!("{form}.{}", stem.replace('/', ".")));
+/// Copies all that has changed to `stage` before it moves any, so that a full disk or a kill does
+/// not leave a new module with an old helper.
+fn install(
+    sys: &Inspect,
+    root: &Path,
+    stage: &Path,
+    forms: &[&str],
+    offers: &[Map],
+    may_clean: bool,
+) -> Result<Map> {
+    let mut changed = Vec::new();
+    for (form, files) in forms.iter().zip(offers) {
+        for (inside, local) in files {
+            let Some(local) = local.clone().parse::<Option<PathBuf>>()? else { continue };
+            let path = format!("{form}/{inside}");
+            if !Checksum::of(sys, &local, "sha256")?.fits(sys, &root.join(&path))? {
+                cache::copy_to(sys, &local, &stage.join(&path))?;
+                changed.push(path);
+            }
         }
     }
-    let mut is_touched = !synced.is_empty();
-    if sys.option("clean_dynamic_modules")? && folder.is_dir() {
-        is_touched |= clean(folder, "", files)
-            .with_context(|| format!("cannot clean {}", folder.display()))?;
+    for path in &changed {
+        // By renaming, so that a job that has the old file keeps it.
+        cache::move_to(root, &stage.join(path), &root.join(path))?;
     }
-    Ok(map! { "synced" => synced, "is_touched" => is_touched })
+    let mut reports = Map::new();
+    for (form, files) in forms.iter().zip(offers) {
+        let own = changed.iter().filter(|path| Path::new(path).starts_with(form));
+        let synced: Value =
+            own.filter_map(|path| Some(path.rsplit_once('.')?.0.replace('/', "."))).collect();
+        let (folder, mut is_touched) = (root.join(form), synced.is_truthy());
+        if may_clean && folder.is_dir() {
+            is_touched |= clean(&folder, "", files)
+                .with_context(|| format!("cannot clean {}", folder.display()))?;
+        }
+        reports.insert(*form, map! { "synced" => synced, "is_touched" => is_touched });
+    }
+    Ok(reports)
 }
 
 /// Removes what is not among `wanted`, and says whether there was any.

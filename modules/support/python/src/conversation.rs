@@ -183,6 +183,7 @@ fn surroundings(sys: &Inspect) -> Result<Map> {
         "environment" => defaults.env,
         "saltenv" => saltenv.filter(Value::is_truthy).unwrap_or_else(|| "base".into()),
         "allows_print" => sys.option::<bool>("python_allow_print")?,
+        "generation" => sys.option::<Value>("__generation")?,
         "utils_dirs" => utils_dirs(sys)?,
     })
 }

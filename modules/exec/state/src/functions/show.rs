@@ -7,11 +7,10 @@ use crate::high::High;
 use crate::run::Applier;
 use crate::settings::{Names, RunArgs, Settings};
 use crate::sls::Rendering;
-use crate::{Attempt, sync, unless_faults};
+use crate::{Attempt, unless_faults};
 
-fn render_top(sys: &Modify, settings: &mut Settings) -> Attempt<High> {
+fn render_top(sys: &Inspect, settings: &mut Settings) -> Attempt<High> {
     let (mut library, matches) = match_top(sys, settings, None)?;
-    sync::before_highstate(sys, settings, &matches)?;
     Rendering::new(&mut library)?.render_all(&matches)
 }
 

@@ -45,10 +45,7 @@ class Host:
         """Gives the result, and the place that it comes from."""
         if verb == "render":
             return calls.render(**task), task["name"]
-        path, kind, generation = (task["script"][key] for key in ("path", "kind", "generation"))
-        if generation > self.generation:
-            self.generation = generation
-            scripts.forget_all()
+        path, kind = task["script"]["path"], task["script"]["kind"]
         if verb == "describe" and path in scripts.loading:
             return None, path
         script = scripts.load(path, kind)
@@ -67,6 +64,9 @@ class Host:
 
     @contextmanager
     def within(self, surroundings: dict[str, Any]) -> Iterator[None]:
+        if surroundings["generation"] > self.generation:
+            self.generation = surroundings["generation"]
+            scripts.forget_all()
         self.set_environment(surroundings["environment"])
         dunders.utils.folders = surroundings["utils_dirs"]
         imports.fleet.folders.update(dunders.utils.folders)

@@ -53,7 +53,8 @@ class FleetFinder:
         from .channel import ask
 
         spec = PathFinder.find_spec(name, path, target)
-        if spec and spec.origin and spec.origin.startswith(tuple(f"{f}/" for f in self.folders)):
+        prefixes = tuple(f"{folder.rstrip('/')}/" for folder in self.folders)
+        if spec and spec.origin and spec.origin.startswith(prefixes):
             ask("trust", spec.origin)
             self.imported.append(name)
             if isinstance(spec.loader, SourceFileLoader):

@@ -67,6 +67,8 @@ class Script:
             del given["__salt__"]
         names.update(given)
         if isinstance(own_options, dict) and own_options:
+            # Only the run says whether it is a dry one.
+            own_options.pop("test", None)
             names["__opts__"] = ChainMap(own_options, dunders.opts)
         if isinstance(names.get("__init__"), FunctionType):
             names["__init__"](dunders.opts)
