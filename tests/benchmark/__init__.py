@@ -1,1 +1,1 @@
-"""Pinch beside the stock minion, on one master and in one run. Started by tests/bench."""
+"""Pinch beside the stock minion and CFEngine, in one run. Started by tests/bench."""

@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 
 from benchmark import usage
-from benchmark.measures import Row
+from benchmark.rows import Row
 from harness import Master, PinchMinion, wait_for
 from harness.relay import Relay
 

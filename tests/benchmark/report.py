@@ -8,7 +8,9 @@ from pathlib import Path
 
 import psutil
 
-from benchmark.measures import Row
+from benchmark.rows import Row
+
+_VERDICTS = {True: "yes", False: "NO", None: "not measured"}
 
 
 def machine() -> str:
@@ -23,13 +25,18 @@ def machine() -> str:
 
 
 def table(rows: Sequence[Row], title: str = "Measure") -> str:
-    """A column for each value, then one for the ratio of each later value to the first."""
-    ours, *peers = rows[0].values
-    lines = [[title, ours, *peers, *(f"{peer} / {ours}" for peer in peers)]]
+    """A column for each value, one for the ratio of each later value to the first, and targets."""
+    ours, *peers = dict.fromkeys(name for row in rows for name in row.values)
+    judged = any(row.targets for row in rows)
+    heading = [title, ours, *peers, *(f"{peer} / {ours}" for peer in peers)]
+    lines = [heading + ["Target", "Met"] * judged]
     for row in rows:
-        figures = [f"{value:,.{row.decimals}f}" for value in row.values.values()]
-        ratios = [_ratio(row.values[peer], row.values[ours]) for peer in peers]
-        lines.append([row.label, *figures, *ratios])
+        cells = [row.label, *map(row.figure, [ours, *peers])]
+        cells += [_ratio(row, peer, ours) for peer in peers]
+        if judged:
+            cells.append("; ".join(map(str, row.targets)))
+            cells.append("; ".join(_VERDICTS[target.met(row.values)] for target in row.targets))
+        lines.append(cells)
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     lines.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
     return "\n".join(
@@ -38,5 +45,8 @@ def table(rows: Sequence[Row], title: str = "Measure") -> str:
     )
 
 
-def _ratio(theirs: float, ours: float) -> str:
-    return f"{theirs / ours:,.{1 if theirs > 2 * ours else 2}f}" if ours else "-"
+def _ratio(row: Row, peer: str, ours: str) -> str:
+    if row.relative or peer not in row.values or not row.values[ours]:
+        return "-"
+    ratio = row.values[peer] / row.values[ours]
+    return f"{ratio:,.{1 if ratio > 2 else 2}f}"

@@ -1,5 +1,6 @@
 """What a process and its descendants use, as the kernel counts it."""
 
+import contextlib
 import re
 import subprocess
 import threading
@@ -7,14 +8,18 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import psutil
 
-from harness import Process
+from harness.process import is_alive
 
 
-def memory_kib(process: Process) -> Counter[str]:
+class Family(Protocol):
+    def family(self) -> list[psutil.Process]: ...
+
+
+def memory_kib(process: Family) -> Counter[str]:
     """The fields of `smaps_rollup` (`Rss`, `Pss`...), summed."""
     return sum(map(own_memory_kib, process.family()), Counter())
 
@@ -28,22 +33,28 @@ def own_memory_kib(process: psutil.Process) -> Counter[str]:
     return Counter({line.split(":")[0]: int(line.split()[1]) for line in lines})
 
 
-def traffic_bytes(process: Process) -> int:
-    """What its open TCP connections have carried both ways, with 52 bytes of headers a packet."""
+def traffic_bytes(process: Family) -> Counter[str]:
+    """What each open TCP connection has carried both ways, with 52 bytes of headers a packet."""
     command = ["ss", "--tcp", "--info", "--processes", "--numeric", "--oneline"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    own = "".join(it for it in lines if any(f"pid={p.pid}," in it for p in living(process)))
-    payload = re.findall(r" bytes_(?:sent|received):(\d+)", own)
-    packets = re.findall(r" segs_(?:in|out):(\d+)", own)
-    return sum(map(int, payload)) + 52 * sum(map(int, packets))
+    marks = [f"pid={member.pid}," for member in living(process)]
+    carried: Counter[str] = Counter()
+    for line in lines:
+        if any(mark in line for mark in marks):
+            payload = re.findall(r" bytes_(?:sent|received):(\d+)", line)
+            packets = re.findall(r" segs_(?:in|out):(\d+)", line)
+            own_address = line.split()[3]
+            carried[own_address] += sum(map(int, payload)) + 52 * sum(map(int, packets))
+    return carried
 
 
 class Peak:
-    """The highest value of each figure while its `with` lasts, read ten times a second."""
+    """The highest value of each figure while its `with` lasts, read every `interval` seconds."""
 
-    def __init__(self, read: Callable[[], Mapping[str, float]]) -> None:
+    def __init__(self, read: Callable[[], Mapping[str, float]], interval: float = 0.1) -> None:
         self.values: dict[str, float] = {}
         self._read = read
+        self._interval = interval
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._watch)
 
@@ -59,26 +70,25 @@ class Peak:
         while True:
             for name, value in self._read().items():
                 self.values[name] = max(value, self.values.get(name, 0))
-            if self._done.wait(0.1):
+            if self._done.wait(self._interval):
                 return
 
 
-def living(process: Process) -> list[psutil.Process]:
-    return [member for member in process.family() if member.status() != psutil.STATUS_ZOMBIE]
+def living(process: Family) -> list[psutil.Process]:
+    return [member for member in process.family() if is_alive(member)]
 
 
-def wake_ups(process: Process) -> Counter[int]:
+def wake_ups(process: Family) -> Counter[int]:
     """How often each thread has gone to sleep, and so been woken."""
-    return Counter(
-        {
-            thread.id: psutil.Process(thread.id).num_ctx_switches().voluntary
-            for member in living(process)
-            for thread in member.threads()
-        }
-    )
+    counts: Counter[int] = Counter()
+    for member in living(process):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for thread in member.threads():
+                counts[thread.id] = psutil.Process(thread.id).num_ctx_switches().voluntary
+    return counts
 
 
-def cpu_seconds(process: Process) -> float:
+def cpu_seconds(process: Family) -> float:
     """CPU time so far, with that of threads and children that have ended."""
     while True:
         family = process.family()
