@@ -71,11 +71,20 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Where links lead, even if nothing is there yet. A loop of them is an error of `canonicalize`.
+pub fn destination(path: &Path) -> io::Result<PathBuf> {
+    match (if_found(path.canonicalize())?, path.read_link()) {
+        (Some(real), _) => Ok(real),
+        (None, Ok(link)) => destination(&path.with_file_name(link)),
+        (None, Err(_)) => Ok(path.to_owned()),
+    }
+}
+
 /// Replaces a file's content atomically, through a symbolic link if `path` is one. An existing
 /// file keeps its owner and mode; a new one gets `new_mode`.
 pub fn replace(path: &Path, content: &[u8], new_mode: u32) -> Result<()> {
     let write = || {
-        let destination = if_found(fs::canonicalize(path))?.unwrap_or_else(|| path.to_owned());
+        let destination = destination(path)?;
         let old = if_found(fs::metadata(&destination))?;
         let staged = StagedFile::new(&destination)?;
         staged.file().write_all(content)?;
@@ -147,5 +156,16 @@ mod tests {
         staged.file().write_all(b"half").unwrap();
         drop(staged);
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn a_link_to_a_missing_file_is_followed() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        for (link, to) in [("first", "second"), ("second", "file"), ("loop", "loop")] {
+            std::os::unix::fs::symlink(to, path(link)).unwrap();
+        }
+        assert_eq!(destination(&path("first")).unwrap(), path("file"));
+        assert!(destination(&path("loop")).is_err());
     }
 }

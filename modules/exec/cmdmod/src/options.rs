@@ -185,9 +185,7 @@ impl Options {
 
     /// The `saltenv` argument, or else that of the running state or the minion.
     pub fn saltenv(&self, sys: &Inspect) -> Result<String> {
-        let running = sys.option::<Option<String>>("__env__")?;
-        let chosen = self.saltenv.clone().or(running).or(sys.option("saltenv")?);
-        Ok(chosen.unwrap_or_else(|| "base".into()))
+        self.saltenv.clone().map_or_else(|| sys.saltenv(), Ok)
     }
 
     /// The names of the arguments that were given and will have no effect.

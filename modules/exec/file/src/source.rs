@@ -9,14 +9,6 @@ use crate::access::Mode;
 use crate::content::{self, Content};
 use crate::digest::{self, Digest};
 
-/// The environment of the running state.
-pub fn saltenv(sys: &Inspect) -> Result<String> {
-    match sys.option::<Option<String>>("__env__")? {
-        Some(running) => Ok(running),
-        None => Ok(sys.option::<Option<String>>("saltenv")?.unwrap_or_else(|| "base".into())),
-    }
-}
-
 enum Place {
     Server { path: String, saltenv: String },
     Local(PathBuf),

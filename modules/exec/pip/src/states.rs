@@ -3,7 +3,7 @@
 use pinch_sdk::prelude::*;
 use pinch_sdk::process::Output;
 use pinch_sdk::users::User;
-use pinch_tooling::{Commas, discreet, saltenv, warn_of_terminal};
+use pinch_tooling::{Commas, discreet, warn_of_terminal};
 
 use crate::functions::upgrade_each;
 use crate::install::{Installing, Removing};
@@ -33,7 +33,7 @@ pub fn installed(
         _ => vec![name.clone()],
     };
     how.bin_env = how.bin_env.or(pip_bin);
-    how.saltenv = Some(how.saltenv.map_or_else(|| saltenv(sys), Ok)?);
+    how.saltenv = Some(how.saltenv.map_or_else(|| sys.saltenv(), Ok)?);
     how.disable_version_check = true;
     let shown = if packages.is_empty() { name.clone() } else { packages.join(";") };
     discreet(&shown, plan_install(sys, &name, &packages, how))
@@ -214,7 +214,7 @@ fn complaint(output: &Output) -> String {
 /// Removes a Python package.
 #[state(example = "gpiozero: {pip.removed: [bin_env: /opt/app/venv]}")]
 pub fn removed(sys: &Inspect, name: String, #[arg(group)] mut how: Removing) -> Result<Plan> {
-    how.saltenv = Some(how.saltenv.map_or_else(|| saltenv(sys), Ok)?);
+    how.saltenv = Some(how.saltenv.map_or_else(|| sys.saltenv(), Ok)?);
     let trouble =
         |error: Error| Error::new(error.kind, format!("Error uninstalling '{name}': {error}"));
     let (pip, normal) = (how.pip().map_err(trouble)?, normal_name(&name));

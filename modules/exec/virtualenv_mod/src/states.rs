@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pinch_sdk::prelude::*;
-use pinch_tooling::{Commas, discreet, saltenv};
+use pinch_tooling::{Commas, discreet};
 
 use crate::creation::Creation;
 
@@ -99,7 +99,7 @@ fn plan(sys: &Inspect, name: String, how: Creation, packages: Packages) -> Resul
         bail!("{name} is not an absolute path");
     }
     how.check_clearing(name.as_ref())?;
-    let saltenv = saltenv(sys)?;
+    let saltenv = sys.saltenv()?;
     for url in packages.requirements.0.iter().filter(|url| url.starts_with("salt://")) {
         if sys.support("fileclient.url_hash", list![url, &saltenv])?.is_null() {
             bail!("pip requirements file '{url}' not found");

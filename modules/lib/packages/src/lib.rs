@@ -95,12 +95,6 @@ pub fn has_ppas(sys: &Inspect) -> Result<bool> {
     Ok(matches!(os.as_str(), Some("Ubuntu" | "Mint" | "neon")))
 }
 
-/// The environment of the state that is running.
-pub fn saltenv(sys: &Inspect) -> Result<String> {
-    let chosen = sys.option::<Option<String>>("__env__")?.or(sys.option("saltenv")?);
-    Ok(chosen.unwrap_or_else(|| "base".into()))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,9 +3,9 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use pinch_sdk::fs::{StagedFile, if_found};
+use pinch_sdk::fs::{StagedFile, destination, if_found};
 use pinch_sdk::prelude::*;
 
 use crate::copy_attributes;
@@ -32,15 +32,6 @@ pub fn save_or_create(sys: &Modify, path: &Path, content: &[u8], new_mode: u32) 
         }
     };
     write().with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Where links lead, even if nothing is there yet. A loop of them is an error of `canonicalize`.
-fn destination(path: &Path) -> io::Result<PathBuf> {
-    match (if_found(path.canonicalize())?, path.read_link()) {
-        (Some(real), _) => Ok(real),
-        (None, Ok(link)) => destination(&path.with_file_name(link)),
-        (None, Err(_)) => Ok(path.to_owned()),
-    }
 }
 
 /// Puts a staged file that holds `content` in the place of `old`, with the owner and extended
@@ -73,23 +64,5 @@ pub fn sync(file: &File) -> io::Result<()> {
     match file.sync_all() {
         Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
         other => other,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::os::unix::fs::symlink;
-
-    use super::*;
-
-    #[test]
-    fn a_link_to_a_missing_file_is_followed() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = |name| folder.path().join(name);
-        for (link, to) in [("first", "second"), ("second", "file"), ("loop", "loop")] {
-            symlink(to, path(link)).unwrap();
-        }
-        assert_eq!(destination(&path("first")).unwrap(), path("file"));
-        assert!(destination(&path("loop")).is_err());
     }
 }

@@ -15,14 +15,6 @@ use pinch_sdk::process::Output;
 use pinch_sdk::users::User;
 pub use secrets::{discreet, redact};
 
-/// The environment of the running state.
-pub fn saltenv(sys: &Inspect) -> Result<String> {
-    match sys.option::<Option<String>>("__env__")? {
-        Some(running) => Ok(running),
-        None => Ok(sys.option::<Option<String>>("saltenv")?.unwrap_or_else(|| "base".into())),
-    }
-}
-
 /// The home of a user, or of the agent's own. `/` if there is no such folder.
 pub fn home(user: Option<&str>) -> Result<PathBuf> {
     let user = user.map_or_else(User::current, |name| User::named(name).map(Some))?;

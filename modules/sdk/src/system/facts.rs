@@ -36,6 +36,14 @@ impl Inspect<'_> {
         value.parse().map_err(|error| Error::failed(format!("option '{name}': {error}")))
     }
 
+    /// The environment of the running state, or else the minion's.
+    pub fn saltenv(&self) -> Result<String> {
+        match self.option::<Option<String>>("__env__")? {
+            Some(running) => Ok(running),
+            None => Ok(self.option::<Option<String>>("saltenv")?.unwrap_or_else(|| "base".into())),
+        }
+    }
+
     /// Sets top-level entries of a tree until the job ends. Other jobs see nothing of it.
     pub fn overlay(&self, tree: Tree, entries: Map) -> Result<()> {
         self.ask(Request::Overlay { tree, entries })

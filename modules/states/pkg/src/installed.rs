@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pinch_packages::{Packages, Requirement, failure, saltenv};
+use pinch_packages::{Packages, Requirement, failure};
 use pinch_sdk::prelude::*;
 
 use crate::holds::{self, Answer};
@@ -143,7 +143,7 @@ impl Work {
             "debconf" => request.debconf.clone(),
             "repo" => request.repo.clone(),
             "verify_ssl" => request.verify_ssl,
-            "saltenv" => saltenv(sys)?,
+            "saltenv" => sys.saltenv()?,
         };
         sys.call("pkg.install", options.for_change(survey.refresh, more))?.parse()
     }

@@ -1,6 +1,6 @@
 //! Sets what `pkg.installed` asks for against what is there.
 
-use pinch_packages::{Packages, Requirement, refresh, saltenv};
+use pinch_packages::{Packages, Requirement, refresh};
 use pinch_sdk::prelude::*;
 
 use crate::provider::{self, Options, Versions};
@@ -51,7 +51,7 @@ impl Request {
     }
 
     fn version_of_file(&self, sys: &Inspect, url: &str) -> Result<String> {
-        let args = Args::new(list![url, saltenv(sys)?], map! { "verify_ssl" => self.verify_ssl });
+        let args = Args::new(list![url, sys.saltenv()?], map! { "verify_ssl" => self.verify_ssl });
         let info = sys
             .query("pkg.bin_pkg_info", args)
             .with_context(|| format!("Unable to cache {url}"))?;

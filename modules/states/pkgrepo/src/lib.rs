@@ -72,7 +72,7 @@ fn managed(
     let apply = move |sys: &Modify| {
         let mut keywords = settings.clone();
         keywords.extend(key);
-        keywords.insert("saltenv", pinch_packages::saltenv(sys)?);
+        keywords.insert("saltenv", sys.saltenv()?);
         keywords.extend(refresh_db.or(refresh).map(|refresh| ("refresh", refresh)));
         sys.call("pkg.mod_repo", Args::new(list![&repo], keywords)).context(&failure)?;
         let new = ask(sys, "pkg.get_repo", &repo, &settings)?;

@@ -10,7 +10,7 @@ use extraction::Job;
 use ownership::Ownership;
 use pinch_sdk::prelude::*;
 use pinch_sdk::process::split_words;
-use pinch_tooling::{Commas, discreet, saltenv};
+use pinch_tooling::{Commas, discreet};
 use records::Records;
 
 use crate::formats::Format;
@@ -110,7 +110,7 @@ pub fn extracted(
 
 fn plan(sys: &Inspect, name: &str, mut wanted: Wanted) -> Result<Plan> {
     let target = check_paths(name, &wanted)?;
-    let candidates = candidates(&wanted, &saltenv(sys)?)?;
+    let candidates = candidates(&wanted, &sys.saltenv()?)?;
     let records = Records::new(sys, &target, &candidates[0].0)?;
     if let Some(path) = wanted.if_missing.as_ref().filter(|path| path.exists())
         && !records.is_unfinished()

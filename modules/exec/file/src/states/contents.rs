@@ -5,7 +5,7 @@ use pinch_sdk::prelude::*;
 
 use crate::edit;
 use crate::encoding::Encoding;
-use crate::source::{self, Template};
+use crate::source::Template;
 
 #[derive(ArgumentGroup)]
 pub struct Contents {
@@ -73,7 +73,7 @@ impl Contents {
             text.truncate(text.trim_end_matches('\n').len());
         }
         if let Some(template) = template {
-            text = template.render(sys, text, None, &source::saltenv(sys)?)?;
+            text = template.render(sys, text, None, &sys.saltenv()?)?;
         }
         self.encoding.encode(text).map(Some)
     }

@@ -7,7 +7,7 @@ use pinch_sdk::prelude::*;
 
 use crate::filter::Patterns;
 use crate::path::{self, dirname};
-use crate::source::{self, Source};
+use crate::source::Source;
 
 #[derive(ArgumentGroup)]
 pub struct Selection {
@@ -64,7 +64,7 @@ impl Selection {
     pub fn of_state(sys: &Inspect, chunk: &Map) -> Result<Listing> {
         let selection = Self::bind(&mut Binder::new("recurse", chunk.clone().into()))?;
         let saltenv = chunk.get_str("saltenv").or(chunk.get_str("__env__"));
-        let saltenv = saltenv.map_or_else(|| source::saltenv(sys), |saltenv| Ok(saltenv.into()))?;
+        let saltenv = saltenv.map_or_else(|| sys.saltenv(), |saltenv| Ok(saltenv.into()))?;
         Ok(selection.list(sys, &saltenv)?.unwrap_or_default())
     }
 

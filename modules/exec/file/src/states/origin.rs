@@ -8,7 +8,7 @@ use super::install::Wanted;
 use crate::content::Content;
 use crate::digest::Digest;
 use crate::path::Name;
-use crate::source::{self, Download, Source, Template};
+use crate::source::{Download, Source, Template};
 
 #[derive(ArgumentGroup)]
 pub struct Origin {
@@ -46,7 +46,7 @@ impl Origin {
 
     /// An item of a list is a URL, or a mapping from one to its checksum.
     pub fn choose(&self, sys: &Inspect, name: &Name) -> Result<Chosen> {
-        let saltenv = source::saltenv(sys)?;
+        let saltenv = sys.saltenv()?;
         let read = |item: &Value| {
             let (url, own_hash) = match item.as_map().and_then(|pair| pair.iter().next()) {
                 Some((url, hash)) => (url, hash.is_truthy().then(|| hash.to_string())),

@@ -13,7 +13,7 @@ use super::symlink::Symlink;
 use super::{failure, prefixed, with_warnings};
 use crate::access::{Access, Mode};
 use crate::path::{self, Name};
-use crate::{source, tree};
+use crate::tree;
 
 #[derive(ArgumentGroup)]
 pub struct Recurse {
@@ -118,7 +118,7 @@ impl Recurse {
     fn plan(self, sys: &Inspect, access: Access) -> Result<Plan> {
         let name = &self.name;
         name.require_absolute()?;
-        let listing = self.selection.list(sys, &source::saltenv(sys)?);
+        let listing = self.selection.list(sys, &sys.saltenv()?);
         let listing = listing.and_then(|found| {
             found.ok_or_else(|| Error::failed("none of the specified sources were found"))
         });

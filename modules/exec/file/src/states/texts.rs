@@ -4,7 +4,7 @@ use pinch_sdk::prelude::*;
 
 use crate::content::{self, Content};
 use crate::path::Name;
-use crate::source::{self, Download, Source, Template};
+use crate::source::{Download, Source, Template};
 
 #[derive(ArgumentGroup)]
 pub struct Texts {
@@ -45,7 +45,7 @@ impl Texts {
         let template =
             Template::new(Some(&self.template), self.defaults.as_ref(), self.context.as_ref())?;
         let load = |(index, url): (usize, &String)| {
-            let (source, how) = (Source::new(url, &source::saltenv(sys)?), Download::default());
+            let (source, how) = (Source::new(url, &sys.saltenv()?), Download::default());
             let hash =
                 hashes.get(index).filter(|hash| !hash.is_empty() && source.on_server().is_none());
             let expected = hash

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use pinch_sdk::ErrorKind;
 use pinch_sdk::prelude::*;
-use pinch_tooling::{Word, children, remove, saltenv};
+use pinch_tooling::{Word, children, remove};
 
 use crate::arguments::{Encoding, Https, Identity, Who};
 use crate::run::{Git, restate};
@@ -54,7 +54,7 @@ impl Checkout {
             stays_in_cwd: true,
             ..access.who.git(Some(target.as_ref()), access.output_encoding)?
         };
-        let online = git.clone().with_keys(access.identity, &saltenv(sys)?);
+        let online = git.clone().with_keys(access.identity, &sys.saltenv()?);
         Ok(Self { name: name.to_string(), url: access.https.add_to(name)?, target, git, online })
     }
 
