@@ -38,10 +38,10 @@ pub const OPTIONS: &[(&str, Kind)] = &[
     ("disable_beacons", Unset(&Names)),
     ("disable_grains", Unset(&Names)),
     ("disable_modules", Names),
-    ("enable_fqdns_grains", Flag(false)),
-    ("enable_gpu_grains", Flag(true)),
     ("disable_states", Unset(&Names)),
     ("disabled_requisites", Names),
+    ("enable_fqdns_grains", Flag(false)),
+    ("enable_gpu_grains", Flag(true)),
     ("enable_legacy_startup_events", Flag(true)),
     ("enable_lspci", Unset(&Flag(true))),
     ("encryption_algorithm", Choice("OAEP-SHA1", &["OAEP-SHA1", "OAEP-SHA224"])),
@@ -209,5 +209,5 @@ pub const OPTIONS: &[(&str, Kind)] = &[
 ];
 
 pub fn find(name: &str) -> Option<&'static Kind> {
-    OPTIONS.iter().find(|(known, _)| *known == name).map(|(_, kind)| kind)
+    Some(&OPTIONS[OPTIONS.binary_search_by_key(&name, |(known, _)| known).ok()?].1)
 }

@@ -17,6 +17,7 @@ fn load(files: &[(&str, &str)], overrides: Map) -> (Config, tempfile::TempDir) {
 
 #[test]
 fn every_default_is_a_valid_value_of_its_option() {
+    assert!(table::OPTIONS.is_sorted_by_key(|(name, _)| name), "they are searched by halves");
     for (name, kind) in table::OPTIONS {
         let default = kind.default_value();
         assert_eq!(kind.check(default.clone()), Ok(default), "{name}");

@@ -81,11 +81,12 @@ pub fn section(object: &Extent, name: &str) -> Result<Extent> {
 }
 
 fn read_header(object: &Extent) -> Result<Vec<u8>> {
-    let magic = object.part(0, object.length.min(4))?.read()?;
-    if !b"\x7fELF".starts_with(&magic) {
+    let length = 40 + 3 * WORD as u64;
+    let header = object.part(0, object.length.min(length))?.read()?;
+    if !header.iter().zip(b"\x7fELF").all(|(found, magic)| found == magic) {
         bail!("it is not an ELF object");
     }
-    let header = object.part(0, 40 + 3 * WORD as u64)?.read()?;
+    object.part(0, length)?;
     let code = field(&header, 18, 2);
     let known = MACHINES.iter().find(|(known, _)| *known == code);
     let machine = known.map_or("an unknown architecture", |(_, name)| name);

@@ -70,23 +70,28 @@ pub enum Source {
 
 pub fn open_trusted(path: &Path) -> Result<Arc<File>> {
     trust::check(path)?;
+    open(path)
+}
+
+fn open(path: &Path) -> Result<Arc<File>> {
     // Not blocking, in case it is a pipe.
     let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path);
     file.map(Arc::new).context("cannot open it")
 }
 
 impl Source {
-    pub fn open(path: &Path) -> Result<Self> {
-        open_trusted(path).map(Self::Disk)
+    pub fn open(path: &Path, in_trusted_folder: bool) -> Result<Self> {
+        if in_trusted_folder { trust::check_entry(path) } else { trust::check(path) }?;
+        open(path).map(Self::Disk)
     }
 
-    fn manifest(&self) -> Result<Manifest> {
+    fn manifest_text(&self) -> Result<Vec<u8>> {
         let object = match self {
             Self::Disk(file) => &Extent::whole(file.clone())?,
             Self::Embedded(extent) => extent,
             Self::Script(_) | Self::Program => bail!("it is not a shared object"),
         };
-        manifest::parse(&elf::section(object, abi::MANIFEST_SECTION)?.read()?)
+        elf::section(object, abi::MANIFEST_SECTION)?.read()
     }
 }
 
@@ -97,11 +102,12 @@ pub struct Table {
     pub aliases: Vec<String>,
     /// One string, as hundreds of small ones would cost more than their text.
     names: Box<str>,
+    pub count: usize,
 }
 
 impl Table {
     pub fn new(role: Role, aliases: Vec<String>, names: &[&str]) -> Self {
-        Self { role, aliases, names: names.join(" ").into() }
+        Self { role, aliases, names: names.join(" ").into(), count: names.len() }
     }
 
     pub fn all_of(manifest: &Manifest) -> Vec<Self> {
@@ -114,6 +120,11 @@ impl Table {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.names.split_terminator(' ')
+    }
+
+    pub fn place_of(&self, name: &str) -> Option<usize> {
+        let names = self.names.as_bytes().split(|byte| *byte == b' ');
+        names.take(self.count).position(|known| known == name.as_bytes())
     }
 }
 
@@ -130,7 +141,7 @@ pub struct ModuleFile {
 
 impl ModuleFile {
     pub fn read(kind: Kind, name: String, path: Option<PathBuf>, source: Result<Source>) -> Self {
-        let read = source.and_then(|source| Ok((source.manifest()?, source)));
+        let read = source.and_then(|it| Ok((manifest::parse_outline(&it.manifest_text()?)?, it)));
         let (tables, needs, source) = match read {
             Ok((manifest, source)) => (Table::all_of(&manifest), manifest.needs, Ok(source)),
             Err(error) => (Vec::new(), Vec::new(), Err(error)),
@@ -140,7 +151,16 @@ impl ModuleFile {
 
     /// Reads the whole manifest again, which also shows that the file is still intact.
     pub fn manifest(&self) -> Result<Manifest> {
-        let manifest = self.source.as_ref().map_err(Clone::clone)?.manifest()?;
+        self.read_again(manifest::parse)
+    }
+
+    /// As [`ModuleFile::manifest`], without docs and parameters.
+    pub fn outline(&self) -> Result<Manifest> {
+        self.read_again(manifest::parse_outline)
+    }
+
+    fn read_again(&self, parse: fn(&[u8]) -> Result<Manifest>) -> Result<Manifest> {
+        let manifest = parse(&self.source.as_ref().map_err(Clone::clone)?.manifest_text()?)?;
         if Table::all_of(&manifest) != self.tables {
             bail!("it was overwritten after it was indexed; run saltutil.refresh_modules");
         }

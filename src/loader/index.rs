@@ -14,7 +14,7 @@ use crate::config::Config;
 
 pub struct Index {
     /// In order of preference.
-    pub files: Vec<Arc<ModuleFile>>,
+    pub files: Box<[Arc<ModuleFile>]>,
     pub policy: Policy,
     /// Counts the times that the folders have been looked at.
     pub generation: usize,
@@ -39,15 +39,15 @@ pub fn unavailable(name: &str, reason: &str) -> Error {
 
 impl Index {
     pub fn new(config: &Config, files: Vec<Arc<ModuleFile>>, generation: usize) -> Self {
-        Self { policy: Policy::new(config, &files), files, generation }
+        Self { policy: Policy::new(config, &files), files: files.into(), generation }
     }
 
     pub fn resolve(&self, role: Role, name: &str, caller: Caller) -> Result<Address> {
         let (alias, function) = name.split_once('.').unwrap_or((name, ""));
         let (module, table) =
             self.server(role, alias, caller).map_err(|reason| unavailable(name, &reason))?;
-        let place = module.tables[table].names().position(|known| known == function);
-        let earlier: usize = module.tables[..table].iter().map(|table| table.names().count()).sum();
+        let place = module.tables[table].place_of(function);
+        let earlier: usize = module.tables[..table].iter().map(|table| table.count).sum();
         Ok(Address {
             module: module.clone(),
             entry: earlier + place.ok_or_else(|| unavailable(name, ""))?,
@@ -212,11 +212,10 @@ impl Index {
         };
         let mut collectors = Vec::new();
         for module in self.files.iter().rev().filter(enabled) {
-            let tables =
-                module.manifest().map(|manifest| manifest.tables).unwrap_or_else(|error| {
-                    log::error!("{}", cannot_load(module, &error));
-                    Vec::new()
-                });
+            let tables = module.outline().map(|manifest| manifest.tables).unwrap_or_else(|error| {
+                log::error!("{}", cannot_load(module, &error));
+                Vec::new()
+            });
             let entries = tables.into_iter().flat_map(|table| table.entries).enumerate();
             let entries = entries.filter(|(_, entry)| !entry.provides.is_empty());
             collectors.extend(

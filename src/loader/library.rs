@@ -24,7 +24,7 @@ pub struct Library {
 
 impl Library {
     pub fn open(module: &Arc<ModuleFile>, cache: &Path, runtime: Option<&Runtime>) -> Result<Self> {
-        let manifest = module.manifest()?;
+        let manifest = module.outline()?;
         let entries = manifest.tables.into_iter().flat_map(|table| table.entries).enumerate();
         let outputters =
             entries.filter_map(|(place, entry)| Some((place, entry.outputter?))).collect();

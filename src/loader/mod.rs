@@ -39,7 +39,7 @@ pub const TARGET: &str = env!("PINCH_TARGET");
 
 pub struct Loader {
     /// Found once: after an upgrade the folder holds another version's modules.
-    standard: Vec<Arc<ModuleFile>>,
+    standard: Box<[Arc<ModuleFile>]>,
     index: Lock<Arc<Index>>,
     /// Held while looking, so that an older look cannot replace a newer one.
     scanning: Lock<()>,

@@ -26,8 +26,7 @@ impl Names<'_> {
         let (alias, function) = name.split_once('.').unwrap_or((name, ""));
         let (native, mut reasons) = (self.index.resolve(role, name, caller), Vec::new());
         for file in self.index.scripts(role, alias) {
-            let may_have_it =
-                || file.tables.iter().flat_map(|it| it.names()).any(|it| it == function);
+            let may_have_it = || file.tables.iter().any(|it| it.place_of(function).is_some());
             if native.is_ok() && !may_have_it() {
                 continue;
             }

@@ -115,7 +115,7 @@ impl Residents {
                     log::error!("Cannot unload modules: {error}");
                     Timer::after(Duration::from_secs(5)).await;
                 } else if self.mapped.lock().is_empty() {
-                    worker::tidy_heap().await;
+                    worker::UNTIDY.ring();
                 }
                 continue;
             }

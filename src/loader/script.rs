@@ -133,7 +133,7 @@ impl ModuleFile {
 impl Verdict {
     pub fn serves(&self, alias: &str, function: &str) -> bool {
         let Self::Serves { table, .. } = self else { return false };
-        table.aliases.iter().any(|known| known == alias) && table.names().any(|it| it == function)
+        table.aliases.iter().any(|known| known == alias) && table.place_of(function).is_some()
     }
 
     pub fn objection(&self) -> Option<&str> {

@@ -1,6 +1,9 @@
 //! Finds module files. Of several with one kind and name, the first found is the module.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
+
+use pinch_sdk::trust;
 
 use super::file::{Kind, ModuleFile, Source};
 use super::{TARGET, embedded, grain_scripts};
@@ -88,11 +91,12 @@ impl Search {
     }
 
     fn add_folder(&mut self, folder: &Path, kind: Kind, prefix: &str) {
+        let is_trusted = LazyCell::new(|| trust::check(folder).is_ok());
         for file_name in names_in(folder) {
             let name = file_name.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(".so"));
             if let Some(name) = name.filter(|name| self.lacks(kind, name)) {
                 let path = folder.join(&file_name);
-                let source = Source::open(&path);
+                let source = Source::open(&path, *is_trusted);
                 self.found.push(ModuleFile::read(kind, name.into(), Some(path), source));
             }
         }

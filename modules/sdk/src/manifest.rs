@@ -105,30 +105,46 @@ impl Entry {
 
 /// Reads the content of a module's manifest section, and refuses another ABI version.
 pub fn parse(section: &[u8]) -> Result<Manifest> {
+    read(section, true)
+}
+
+/// As [`parse`], but without docs, examples and parameters, which are nearly all of the text.
+pub fn parse_outline(section: &[u8]) -> Result<Manifest> {
+    read(section, false)
+}
+
+fn read(section: &[u8], is_whole: bool) -> Result<Manifest> {
     let Ok(text) = str::from_utf8(section) else { bail!("its manifest is not UTF-8") };
-    let mut records = text.split_terminator('\x1e');
-    match records.next().and_then(|first| first.strip_prefix("pinch-abi\x1f")) {
+    let (first, text) = text.split_once('\x1e').unwrap_or((text, ""));
+    match first.strip_prefix("pinch-abi\x1f") {
         Some(abi::VERSION) => {}
         Some(other) => {
             bail!("it was built for ABI version {other:.8}, and this agent has {}", abi::VERSION)
         }
         None => bail!("its manifest has no ABI version"),
     }
-    let mut manifest = Manifest::default();
-    for (index, record) in records.enumerate() {
-        if manifest.add(&record.split('\x1f').collect::<Vec<_>>()).is_none() {
-            bail!("record {} of its manifest is malformed", index + 2);
+    let (mut manifest, mut fields, mut start, mut number) = (Manifest::default(), vec![], 0, 2);
+    for end in memchr::memchr2_iter(0x1e, 0x1f, text.as_bytes()).chain([text.len()]) {
+        fields.push(&text[start..end]);
+        start = end + 1;
+        if text.as_bytes().get(end) != Some(&0x1f) {
+            if manifest.add(&fields, is_whole).is_none() {
+                bail!("record {number} of its manifest is malformed");
+            }
+            fields.clear();
+            number += 1;
         }
     }
     Ok(manifest)
 }
 
 impl Manifest {
-    fn add(&mut self, record: &[&str]) -> Option<()> {
+    fn add(&mut self, record: &[&str], is_whole: bool) -> Option<()> {
+        let prose = |field: &str| if is_whole { field.to_owned() } else { String::new() };
         let owned = |fields: &[&str]| fields.iter().map(|field| (*field).to_owned()).collect();
         let unless_empty = |field: &str| (!field.is_empty()).then(|| field.to_owned());
         match *record {
-            ["doc", doc] => self.doc = doc.into(),
+            ["doc", doc] => self.doc = prose(doc),
             ["program", name] => self.needs.push(Need::Program(name.into())),
             ["path", path] => self.needs.push(Need::Path(path.into())),
             ["text", path, text] => {
@@ -146,7 +162,7 @@ impl Manifest {
                 self.tables.push(Table { role, aliases: owned(aliases), entries: Vec::new() });
             }
             ["entry", name, outputter, example, doc] => {
-                let (name, doc, example) = (name.into(), doc.into(), example.into());
+                let (name, doc, example) = (name.into(), prose(doc), prose(example));
                 let outputter = unless_empty(outputter);
                 let entry = Entry { name, doc, example, outputter, ..Entry::default() };
                 self.tables.last_mut()?.entries.push(entry);
@@ -159,8 +175,11 @@ impl Manifest {
                     "keywords" => ParameterKind::Keywords,
                     _ => return None,
                 };
-                let (name, default, doc) = (name.into(), unless_empty(default), doc.into());
-                self.last_entry()?.parameters.push(Parameter { name, kind, default, doc });
+                let entry = self.last_entry()?;
+                if is_whole {
+                    let (name, default, doc) = (name.into(), unless_empty(default), doc.into());
+                    entry.parameters.push(Parameter { name, kind, default, doc });
+                }
             }
             ["provides", ref patterns @ ..] => self.last_entry()?.provides = owned(patterns),
             ["slow"] => self.last_entry()?.slow = true,

@@ -22,6 +22,14 @@ pub fn check(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// As [`check`], for an entry of a folder that has just passed it.
+pub fn check_entry(path: &Path) -> Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(metadata) if !metadata.is_symlink() && flaw(&metadata).is_none() => Ok(()),
+        _ => check(path),
+    }
+}
+
 fn flaw(metadata: &Metadata) -> Option<&'static str> {
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
     // A group with its user's number is that user's alone, and comes with a umask of 002.

@@ -108,13 +108,16 @@ impl Dumper<'_> {
     fn start_line(&mut self, depth: usize) {
         if let Some(indent) = self.options.indent {
             self.text.push('\n');
-            self.text.extend(std::iter::repeat_n(' ', indent * depth));
+            self.text.push_str(&" ".repeat(indent * depth));
         }
     }
 
     fn string(&mut self, text: &str) {
         self.text.push('"');
-        for c in text.chars() {
+        let is_special = |byte: u8| !matches!(byte, b' '..=b'~') || matches!(byte, b'"' | b'\\');
+        let (plain, rest) = text.split_at(text.bytes().position(is_special).unwrap_or(text.len()));
+        self.text.push_str(plain);
+        for c in rest.chars() {
             match c {
                 '"' | '\\' => self.text.extend(['\\', c]),
                 '\n' => self.text.push_str("\\n"),

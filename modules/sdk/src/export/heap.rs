@@ -21,6 +21,7 @@ unsafe impl Send for List {}
 
 static LIVE: Mutex<List> = Mutex::new(List { first: null_mut() });
 
+#[inline(always)]
 fn live() -> MutexGuard<'static, List> {
     LIVE.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -57,8 +58,12 @@ impl List {
 }
 
 /// The layout of a block with its header, and where the caller's bytes start in it.
+#[inline(always)]
 fn with_header(size: usize, align: usize) -> Option<(Layout, usize)> {
-    Layout::new::<Header>().extend(Layout::from_size_align(size, align).ok()?).ok()
+    let (offset, align) = (align.max(size_of::<Header>()), align.max(align_of::<Header>()));
+    let whole = size.checked_add(offset).filter(|whole| *whole <= isize::MAX as usize - align)?;
+    // SAFETY: both alignments are powers of two, and the size is in range when rounded up.
+    Some((unsafe { Layout::from_size_align_unchecked(whole, align) }, offset))
 }
 
 pub struct Tracked;

@@ -139,7 +139,6 @@ impl Hash for Value {
             Self::Bool(flag) => flag.hash(state),
             Self::Int(number) => number.hash(state),
             Self::Float(number) => number.to_bits().hash(state),
-            // Exactly as `str` does, so that a map can be searched by `&str`.
             Self::Str(text) => text.hash(state),
             Self::Bytes(bytes) => bytes.hash(state),
             Self::List(items) => items.hash(state),

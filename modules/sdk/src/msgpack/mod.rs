@@ -1,5 +1,8 @@
 //! MessagePack as Salt speaks it, for the wire and for the module ABI.
 
+mod reader;
+mod typed;
+
 use std::cell::Cell;
 use std::fmt;
 
@@ -7,15 +10,15 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, V
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Context, Map, Result, Value};
+use reader::Reader;
 
 /// The deepest nesting that any decoder accepts, which bounds recursion over decoded values.
 pub const MAX_DEPTH: usize = 128;
 
-const EXT_DATETIME: i64 = 78;
-
 /// Encodes in the shortest form, with 64-bit floats: what Python's encoder would write.
 pub fn encode<T: Serialize + ?Sized>(message: &T) -> Vec<u8> {
-    let mut bytes = Vec::new();
+    // Room for most requests between modules.
+    let mut bytes = Vec::with_capacity(128);
     let mut serializer = rmp_serde::Serializer::new(&mut bytes).with_struct_map();
     message.serialize(&mut serializer).expect("writing to a vector cannot fail");
     bytes
@@ -23,14 +26,14 @@ pub fn encode<T: Serialize + ?Sized>(message: &T) -> Vec<u8> {
 
 /// Decodes a message from the other side of the module ABI.
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    rmp_serde::from_slice(bytes).context("cannot decode a message")
+    T::deserialize(&mut Reader(bytes)).context("cannot decode a message")
 }
 
 /// Decodes bytes from the network into at most `max_values` values: one byte of input can
 /// become a whole [`Value`], so a limit on the input's size alone is too weak.
 pub fn decode_value(bytes: &[u8], max_values: usize) -> Result<Value> {
     let seed = Bounded { depth: 0, values_left: &Cell::new(max_values) };
-    seed.deserialize(&mut rmp_serde::Deserializer::from_read_ref(bytes)).context("bad MessagePack")
+    seed.deserialize(&mut Reader(bytes)).context("bad MessagePack")
 }
 
 impl Serialize for Value {
@@ -116,14 +119,12 @@ impl<'de> Visitor<'de> for Bounded<'_> {
         Ok(text.into())
     }
 
-    // Also reached by a `str` that is not UTF-8, which is how the master sends ciphertext.
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Value, E> {
         Ok(Value::Bytes(bytes.to_vec()))
     }
 
-    // Size hints come from the sender, so nothing is reserved from them.
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut items = Vec::new();
+        let mut items = Vec::with_capacity(room_for(access.size_hint()));
         while let Some(item) = access.next_element_seed(self)? {
             items.push(item);
         }
@@ -131,31 +132,17 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut map = Map::new();
+        let mut map = Map::with_capacity(room_for(access.size_hint()));
         while let Some((key, value)) = access.next_entry_seed(self, self)? {
             map.insert(key, value);
         }
         Ok(Value::Map(map))
     }
-
-    // An ext value, which rmp-serde presents as a `[code, bytes]` pair.
-    fn visit_newtype_struct<D: Deserializer<'de>>(self, pair: D) -> Result<Value, D::Error> {
-        match pair.deserialize_any(self)?.as_list() {
-            Some([Value::Int(code), Value::Bytes(bytes)]) => Ok(ext_value(*code, bytes)),
-            _ => Err(de::Error::custom("malformed ext value")),
-        }
-    }
 }
 
-/// A date and time becomes the text that Python prints for it; other codes stay bytes.
-fn ext_value(code: i64, bytes: &[u8]) -> Value {
-    match str::from_utf8(bytes) {
-        Ok(stamp) if code == EXT_DATETIME && stamp.is_ascii() && stamp.len() > 9 => {
-            let time = stamp[9..].trim_end_matches(".000000");
-            format!("{}-{}-{} {time}", &stamp[..4], &stamp[4..6], &stamp[6..8]).into()
-        }
-        _ => Value::Bytes(bytes.to_vec()),
-    }
+/// A count is the sender's word, so little is reserved on it.
+fn room_for(count: Option<usize>) -> usize {
+    count.unwrap_or(0).min(64)
 }
 
 #[cfg(test)]
@@ -195,12 +182,28 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 5000, ..Config::default() })]
 
         #[test]
         fn whatever_decodes_encodes_to_the_same_value(bytes: Vec<u8>) {
             if let Ok(value) = decode_value(&bytes, 1000) {
                 prop_assert_eq!(decode_value(&encode(&value), 1000), Ok(value));
+            }
+        }
+
+        #[test]
+        fn each_marker_is_read_as_rmp_serde_reads_it(
+            marker: u8,
+            rest in prop::collection::vec(prop_oneof![Just(0), 0..3u8, any::<u8>()], 0..40),
+        ) {
+            let bytes = [&[marker], &rest[..]].concat();
+            let (mut passed, mut read) = (Reader(&bytes), Reader(&bytes));
+            let ours = Value::deserialize(&mut read);
+            prop_assert_eq!(passed.skip().is_ok(), ours.is_ok());
+            // It presents an ext value in a way of its own, and takes the reserved marker for nil.
+            if let Ok(theirs) = rmp_serde::from_slice::<Value>(&bytes) && !bytes.contains(&0xc1) {
+                prop_assert_eq!(ours, Ok(theirs));
+                prop_assert_eq!(passed.0, read.0);
             }
         }
     }
