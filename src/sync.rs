@@ -1,8 +1,7 @@
 //! What threads and tasks share things with.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use smol::channel::{self, Receiver, Sender};
+use std::task::{Poll, Waker};
 
 /// A mutex that outlives a panic, since one failed job must not take the agent with it.
 #[derive(Default)]
@@ -19,26 +18,63 @@ impl<T> Lock<T> {
 }
 
 /// Wakes one task. A ring that nobody is waiting for is kept, and several count as one.
-pub struct Bell(Sender<()>, Receiver<()>);
+// Not a channel, which takes a kilobyte.
+#[derive(Default)]
+pub struct Bell(Lock<Hearing>);
 
-impl Default for Bell {
-    fn default() -> Self {
-        let (sender, receiver) = channel::bounded(1);
-        Self(sender, receiver)
-    }
+#[derive(Default)]
+struct Hearing {
+    is_rung: bool,
+    listeners: Vec<Waker>,
 }
 
 impl Bell {
     pub fn ring(&self) {
-        let _already_rung = self.0.try_send(());
+        let mut hearing = self.0.lock();
+        hearing.is_rung = true;
+        // All of them, since some may have stopped waiting. The first to run takes the ring.
+        let listeners = std::mem::take(&mut hearing.listeners);
+        drop(hearing);
+        listeners.into_iter().for_each(Waker::wake);
     }
 
     /// Takes back a ring that nobody has heard.
     pub fn silence(&self) {
-        let _not_rung = self.1.try_recv();
+        self.0.lock().is_rung = false;
     }
 
     pub async fn wait(&self) {
-        let _never_closed = self.1.recv().await;
+        std::future::poll_fn(|task| {
+            let mut hearing = self.0.lock();
+            if std::mem::take(&mut hearing.is_rung) {
+                return Poll::Ready(());
+            }
+            if !hearing.listeners.iter().any(|known| known.will_wake(task.waker())) {
+                hearing.listeners.push(task.waker().clone());
+            }
+            Poll::Pending
+        })
+        .await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use smol::future::{block_on, poll_once};
+
+    use super::*;
+
+    #[test]
+    fn rings_count_as_one_and_outlast_a_listener_that_left() {
+        let bell = Bell::default();
+        let is_heard = || block_on(poll_once(bell.wait())).is_some();
+        assert!(!is_heard());
+        std::thread::scope(|threads| {
+            threads.spawn(|| block_on(bell.wait()));
+            bell.ring();
+        });
+        bell.ring();
+        bell.ring();
+        assert_eq!([is_heard(), is_heard()], [true, false]);
     }
 }

@@ -1,15 +1,20 @@
 //! Threads for work that may block or enter a module. None is pooled: a module can only be
 //! unloaded once every thread that entered it has ended.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use pinch_sdk::{Context, Error, ErrorKind, Result};
 use rustix::process::{WaitOptions, wait};
 
+use crate::sync::Bell;
 use crate::{process, runtime};
 
 /// Address space, of which only the touched part takes memory.
 pub const STACK_SIZE: usize = 8 << 20;
+
+/// Rung when the last module or an idle connection has gone.
+pub static UNTIDY: LazyLock<Bell> = LazyLock::new(Bell::default);
 
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
@@ -50,9 +55,17 @@ pub async fn run<T: Send + 'static>(
     name: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
+    run_with_stack(name, STACK_SIZE, work).await
+}
+
+pub async fn run_with_stack<T: Send + 'static>(
+    name: &str,
+    stack_size: usize,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
     let (running, finished) = smol::channel::bounded::<()>(1);
     let running = (Busy::begin(), running);
-    let thread = std::thread::Builder::new().name(name.into()).stack_size(STACK_SIZE);
+    let thread = std::thread::Builder::new().name(name.into()).stack_size(stack_size);
     let thread = thread.spawn(move || {
         let _closes_at_the_end = running;
         work()
@@ -63,15 +76,6 @@ pub async fn run<T: Send + 'static>(
     process::trim_heap();
     reap_orphans();
     outcome
-}
-
-/// Gives back what the executor's thread has freed. glibc keeps seven blocks of each of 64 sizes
-/// for the thread that freed them, and after a burst each holds on to a page. A thread that ends
-/// keeps none, so one is handed them all.
-pub async fn tidy_heap() {
-    let sizes = (0..64).flat_map(|class| [(3 + 2 * class) * size_of::<usize>(); 7]);
-    let blocks: Vec<Vec<u8>> = sizes.map(Vec::with_capacity).collect();
-    let _only_memory_is_at_stake = run("tidy", move || drop(std::hint::black_box(blocks))).await;
 }
 
 /// Has the executor run `work`, and blocks until it is done. Not for the executor's own thread.

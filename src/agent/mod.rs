@@ -7,6 +7,7 @@ mod crashes;
 mod dispatch;
 mod drain;
 mod lane;
+mod tidy;
 
 use std::time::{Duration, Instant};
 
@@ -40,6 +41,7 @@ pub async fn run(config: Config) -> Result<()> {
     let minion = Minion::new(Mode::Agent, config)?;
     log::info!("Pinch {} is starting as '{}'", env!("CARGO_PKG_VERSION"), minion.config.id);
     runtime::spawn(minion.loader.residents.unload_when_idle()).detach();
+    runtime::spawn(tidy::when_quiet(minion)).detach();
 
     minion.jobs.start_journal(&control::folder(&minion.config));
     for master in minion.masters.all() {
@@ -84,6 +86,8 @@ async fn serve(minion: &'static Minion, dispatcher: &'static Dispatcher) {
         minion.grains_named_by("autosign_grains")
     };
     let autosign_grains = worker::run("start", collect).await.unwrap_or_default();
+    // What the link keeps then fills the gaps that the start has left in the heap.
+    tidy::now(minion).await;
     let _refreshing = runtime::spawn(announce::refresh_grains_periodically(minion));
     let _collecting = runtime::spawn(stores::collect_periodically(&minion.config));
     let _scheduling = runtime::spawn(async move {

@@ -8,6 +8,7 @@ mod inspect;
 mod options;
 mod takeover;
 
+use std::ffi::OsString;
 use std::io::BufRead;
 
 use clap::{CommandFactory, Parser};
@@ -24,8 +25,19 @@ const USAGE: i32 = 64;
 pub fn main() -> ! {
     process::tune_allocator();
     std::panic::set_hook(Box::new(|panic| log::error!("Internal error: {panic}")));
-    let status = match parse().command {
-        Command::Run(common) => load(&common, Map::new()).and_then(run),
+    let words: Vec<_> = std::env::args_os().collect();
+    let status = Common::of_plain_run(&words).map_or_else(|| obey(words), |common| run(&common));
+    process::exit(status.unwrap_or_else(|error| {
+        display::complain(&format!("pinch: {error}"));
+        FAILURE
+    }))
+}
+
+// Or its code and its large frame would be the agent's too.
+#[inline(never)]
+fn obey(words: Vec<OsString>) -> Result<i32> {
+    match parse(words).command {
+        Command::Run(common) => run(&common),
         Command::Call(call) => call::run(*call),
         Command::Modules(inspect) => inspect::modules(&inspect),
         Command::Status(inspect) => inspect::status(&inspect),
@@ -35,11 +47,7 @@ pub fn main() -> ! {
             check_states::run(&common, folder.as_deref())
         }
         Command::Takeover(options) => takeover::run(&options),
-    };
-    process::exit(status.unwrap_or_else(|error| {
-        display::complain(&format!("pinch: {error}"));
-        FAILURE
-    }))
+    }
 }
 
 /// What the man pages and shell completions are made from.
@@ -47,8 +55,7 @@ pub fn definition() -> clap::Command {
     Cli::command()
 }
 
-fn parse() -> Cli {
-    let mut words: Vec<_> = std::env::args_os().collect();
+fn parse(mut words: Vec<OsString>) -> Cli {
     if words.iter().take_while(|word| *word != "--").any(|word| word == "--args-stdin") {
         words.extend(std::io::stdin().lock().lines().map_while(|line| Some(line.ok()?.into())));
     }
@@ -69,6 +76,6 @@ fn load(common: &Common, mut overrides: Map) -> Result<Config> {
     Ok(config)
 }
 
-fn run(config: Config) -> Result<i32> {
-    runtime::block_on(agent::run(config)).map(|()| 0)
+fn run(common: &Common) -> Result<i32> {
+    runtime::block_on(agent::run(load(common, Map::new())?)).map(|()| 0)
 }

@@ -1,6 +1,7 @@
 //! The commands and their flags. The doc comments are the help text.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand};
@@ -200,6 +201,18 @@ fn folders(paths: &[PathBuf]) -> Option<Value> {
 }
 
 impl Common {
+    /// Reads `run` and `run -c DIR`, so that a service does not keep the parser's code resident.
+    pub fn of_plain_run(words: &[OsString]) -> Option<Self> {
+        let config_dir = match words {
+            [_, run] if run == "run" => None,
+            [_, run, flag, dir] if run == "run" && flag == "-c" && Path::new(dir).is_absolute() => {
+                Some(dir.into())
+            }
+            _ => return None,
+        };
+        Some(Self { config_dir, ..Self::default() })
+    }
+
     /// What `pinch.service` runs with, whatever this process's environment says.
     pub fn of_the_service() -> Self {
         Self { config_dir: Some(config::DEFAULT_DIR.into()), ..Self::default() }

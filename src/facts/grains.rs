@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use pinch_sdk::Map;
 
 use super::collect::{self, Collector, covers, lay_over};
+use super::stowed::Stowed;
 use crate::config::Config;
 use crate::minion::{Minion, Mode};
 use crate::sync::Lock;
@@ -25,7 +26,7 @@ pub struct Grains {
 
 #[derive(Default)]
 struct Layers {
-    merged: Arc<Map>,
+    merged: Stowed,
     /// The slow collectors' last answer, which overrides the others'.
     slow: Map,
     /// The scripts' answer, which overrides every collector's.
@@ -43,7 +44,7 @@ struct Unsettled {
 
 impl Layers {
     fn absorb(&mut self, config: &Config, answer: Map) {
-        let merged = Arc::make_mut(&mut self.merged);
+        let merged = Arc::make_mut(self.merged.tree());
         merged.extend(answer.into_iter().chain(self.slow.clone()));
         lay_over(config, merged, self.custom.clone());
         lay_over(config, merged, self.fixed.clone());
@@ -97,14 +98,19 @@ impl Grains {
 
     /// What is known now. Never blocks.
     pub fn peek(&self) -> Arc<Map> {
-        self.layers.lock().merged.clone()
+        self.layers.lock().merged.tree().clone()
+    }
+
+    pub fn pack(&self) {
+        self.layers.lock().merged.pack();
     }
 
     /// All grains, if no collector has anything left to add.
     pub fn complete(&self) -> Option<Arc<Map>> {
         let pending = self.pending.lock();
-        let layers = self.layers.lock();
-        (pending.as_ref()?.is_empty() && layers.unsettled.is_none()).then(|| layers.merged.clone())
+        let mut layers = self.layers.lock();
+        let is_complete = pending.as_ref()?.is_empty() && layers.unsettled.is_none();
+        is_complete.then(|| layers.merged.tree().clone())
     }
 
     pub fn refresh(&self, minion: &'static Minion) {
@@ -159,10 +165,10 @@ impl Grains {
 
     fn take_slow_answer(&self, minion: &'static Minion, answer: Map) {
         let mut layers = self.layers.lock();
-        let before = layers.merged.clone();
+        let before = layers.merged.tree().clone();
         layers.slow = answer;
         layers.absorb(&minion.config, Map::new());
-        if layers.merged == before {
+        if *layers.merged.tree() == before {
             return;
         }
         if let Some(unsettled) = &mut layers.unsettled {

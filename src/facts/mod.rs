@@ -5,6 +5,7 @@ mod grains;
 mod local_pillar;
 mod pillar;
 pub mod pillar_cache;
+mod stowed;
 
 pub use grains::Grains;
 pub use pillar::Pillar;

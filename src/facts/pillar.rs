@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pinch_sdk::{Context, Map, Result, Value, bail, list, map};
 
+use super::stowed::Stowed;
 use super::{local_pillar, pillar_cache};
 use crate::link::Link;
 use crate::minion::{Minion, Mode};
@@ -19,7 +20,7 @@ pub struct Pillar {
     /// Held during a fetch, so that an older answer never replaces a newer one.
     fetching: Lock<()>,
     /// `None` until a fetch has been tried. A good pillar outlasts a failed fetch.
-    current: Lock<Option<Result<Arc<Map>>>>,
+    current: Lock<Option<Result<Stowed>>>,
     /// The cache on disk, which stands in until a fetch has succeeded.
     recalled: Lock<Option<Arc<Map>>>,
 }
@@ -51,12 +52,16 @@ impl Pillar {
     }
 
     fn fetched(&self) -> Option<Arc<Map>> {
-        self.current.lock().clone()?.ok()
+        Some(self.current.lock().as_mut()?.as_mut().ok()?.tree().clone())
+    }
+
+    pub fn pack(&self) {
+        self.current.lock().iter_mut().flatten().for_each(Stowed::pack);
     }
 
     /// Whether a fetch has succeeded since the start.
     pub fn is_fetched(&self) -> bool {
-        self.fetched().is_some()
+        matches!(*self.current.lock(), Some(Ok(_)))
     }
 
     /// Reads the cache on disk, if there is nothing better. Blocks.
@@ -135,7 +140,7 @@ impl Pillar {
     ) -> Result<Arc<Map>> {
         let fetched = Self::compile(minion, master, fields).map(Arc::new);
         if fetched.is_ok() || !self.is_fetched() {
-            *self.current.lock() = Some(fetched.clone());
+            *self.current.lock() = Some(fetched.clone().map(Stowed::Tree));
         }
         if fetched.is_ok() {
             *self.recalled.lock() = None;

@@ -84,5 +84,5 @@ impl Pool {
 /// A connection's buffer is as large as its largest request, and the crate frees it a moment later.
 async fn give_back_buffers() {
     Timer::after(Duration::from_millis(100)).await;
-    worker::tidy_heap().await;
+    worker::UNTIDY.ring();
 }

@@ -4,6 +4,7 @@
 //! which passes on only what the [`guard`] allows. Nothing reconnects here: after any error, drop
 //! the socket and make another.
 
+mod alarm;
 mod guard;
 mod pulse;
 mod relay;

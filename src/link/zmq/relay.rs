@@ -1,17 +1,20 @@
 //! Carries bytes between the TCP connection and the `zeromq` crate, and keeps the heartbeat.
 
 use std::convert::Infallible;
-use std::io::{self, Read};
+use std::io;
+use std::mem::MaybeUninit;
 use std::net::TcpStream;
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, MutexGuard};
+use std::task::{Poll, ready};
 use std::time::{Duration, Instant};
 
-use pinch_sdk::{Error, Result, bail};
+use pinch_sdk::{Error, Result};
 use smol::channel::{self, Receiver, Sender};
 use smol::io::{AsyncReadExt, AsyncWriteExt};
-use smol::{Async, Timer, future};
+use smol::{Async, future};
 
+use super::alarm::Alarm;
 use super::guard::{GREETING_BYTES, Guard, Header, Output, PING};
 use super::pulse::{Due, Pulse};
 use super::sockets;
@@ -53,11 +56,11 @@ impl Relay {
         loop {
             let mut output = Output::default();
             // The buffer is on the stack, so that a waiting connection holds none.
-            let read = self.remote.read_with(|mut remote| {
-                let mut buffer = [0; CHUNK];
-                Ok(match remote.read(&mut buffer)? {
-                    0 => Err(Error::failed("the connection was closed")),
-                    count => guard.feed(&buffer[..count], &mut output),
+            let read = self.remote.read_with(|remote| {
+                let mut buffer = [MaybeUninit::uninit(); CHUNK];
+                Ok(match rustix::io::read(remote, &mut buffer)? {
+                    ([], _) => Err(Error::failed("the connection was closed")),
+                    (bytes, _) => guard.feed(bytes, &mut output),
                 })
             });
             let verdict = read.await.map_err(broken)?;
@@ -139,14 +142,22 @@ impl Relay {
 
     async fn beat(&self, interval: Option<Duration>, to: &Sender<Vec<u8>>) -> Result<Infallible> {
         let Some(interval) = interval else { return future::pending().await };
-        loop {
-            let due = self.pulse().due(Instant::now(), interval);
-            match due {
-                Due::Nothing { until } => drop(Timer::at(until).await),
-                Due::Ping => drop(to.try_send(PING.to_vec())),
-                Due::Dead => bail!("nothing was heard for {:?}", interval * 2),
+        let mut alarm = Alarm::new().map_err(broken)?;
+        // Traffic polls this too, and so puts the alarm off before it can ring.
+        future::poll_fn(|task| {
+            loop {
+                let due = self.pulse().due(Instant::now(), interval);
+                match due {
+                    Due::Nothing { until } => ready!(alarm.poll(task, until)).map_err(broken)?,
+                    Due::Ping => drop(to.try_send(PING.to_vec())),
+                    Due::Dead => {
+                        let silence = format!("nothing was heard for {:?}", interval * 2);
+                        return Poll::Ready(Err(Error::failed(silence)));
+                    }
+                }
             }
-        }
+        })
+        .await
     }
 }
 
