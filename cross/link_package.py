@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Links a package's modules against one runtime, which holds the libraries that they share.
+"""Links a package: the agent, and the modules against one runtime with the libraries they share.
 
-As rustc's linker, it writes a note of its inputs in place of each shared object. With
-`--finish NOTE RUNTIME [NOTE MODULE]...` it then links them all.
+As rustc's linker, it writes a note of its inputs in place of each output. `--agent NOTE AGENT
+UNSTRIPPED` and `--modules NOTE RUNTIME [NOTE MODULE]...` then link them.
 
 Each module would otherwise carry over 200 kB of the standard library and the SDK. The runtime gets
 only what some module imports, so nothing can be linked until all have been compiled.
@@ -21,6 +21,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import cold_code
+
 VERSION_SCRIPT = "-Wl,--version-script="
 # What a module would take from an unwinder of its own. On ARM the last two are only markers.
 UNWINDER = ["_Unwind_Resume", "__aeabi_unwind_cpp_pr0", "__aeabi_unwind_cpp_pr1"]
@@ -37,14 +39,11 @@ class Inputs:
     exports: str
 
 
-def note_or_link(arguments: list[str]) -> None:
+def note(arguments: list[str]) -> None:
     (variable,) = filter(re.compile("CARGO_TARGET_.*_LINKER").fullmatch, os.environ)
-    linker = os.environ[variable]
-    if "-shared" not in arguments:
-        os.execv(linker, [linker, *arguments])
     place = arguments.index("-o")
     output = Path(arguments[place + 1])
-    inputs = Inputs(linker, [], [], [], "")
+    inputs = Inputs(os.environ[variable], [], [], [], "")
     for argument in arguments[:place] + arguments[place + 2 :]:
         if argument.endswith(".rlib"):
             inputs.libraries.append(argument)
@@ -58,18 +57,31 @@ def note_or_link(arguments: list[str]) -> None:
     output.write_bytes(pickle.dumps(inputs))
 
 
-def link(inputs: Inputs, output: Path, exports: str, libraries: list[str]) -> None:
+def read_note(path: str) -> Inputs:
+    inputs: Inputs = pickle.loads(Path(path).read_bytes())
+    return inputs
+
+
+def link(inputs: Inputs, output: Path, exports: str | None, libraries: list[str]) -> None:
+    """Without `exports`, it is the agent."""
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         objects = [f"{number}.o" for number in range(len(inputs.objects))]
         for name, content in zip(objects, inputs.objects, strict=True):
             Path(folder, name).write_bytes(content)
-        Path(folder, "list").write_text(exports)
-        command = [inputs.linker, *objects, *libraries, *inputs.options, f"{VERSION_SCRIPT}list"]
-        command.append("-Wl,--hash-style=gnu")
+        script = exports or cold_code.linker_script(Path(folder, name) for name in objects)
+        Path(folder, "list").write_text(script)
+        command = [inputs.linker, *objects, *libraries, *inputs.options, "-Wl,--hash-style=gnu"]
+        command.append(f"{VERSION_SCRIPT}list" if exports else "-Wl,-T,list")
         done = subprocess.run([*command, "-o", output], cwd=folder, capture_output=True, text=True)
     if done.returncode != 0:
         sys.exit(f"cannot link {output}:\n{done.stderr}")
+
+
+def link_agent(inputs: Inputs, agent: Path, unstripped: Path) -> None:
+    link(inputs, agent, None, inputs.libraries)
+    inputs.options = [option for option in inputs.options if option != "-Wl,--strip-all"]
+    link(inputs, unstripped, None, inputs.libraries)
 
 
 def imports(module: Path) -> Iterable[str]:
@@ -88,7 +100,7 @@ def is_builtins(library: str) -> bool:
     return Path(library).name.startswith("libcompiler_builtins-")
 
 
-def finish(notes: dict[Path, Inputs]) -> None:
+def link_with_runtime(notes: dict[Path, Inputs]) -> None:
     runtime, *modules = notes
     uses = Counter(library for inputs in notes.values() for library in inputs.libraries)
     common = (library for library in uses if uses[library] > 1)
@@ -120,11 +132,13 @@ def finish(notes: dict[Path, Inputs]) -> None:
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["--finish", *paths]:
+        case ["--agent", noted, agent, unstripped]:
+            link_agent(read_note(noted), Path(agent), Path(unstripped))
+        case ["--modules", *paths]:
             pairs = zip(paths[::2], paths[1::2], strict=True)
-            finish({Path(output): pickle.loads(Path(note).read_bytes()) for note, output in pairs})
+            link_with_runtime({Path(output): read_note(noted) for noted, output in pairs})
         case arguments:
-            note_or_link(arguments)
+            note(arguments)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from benchmark import usage, work
 from benchmark.bench import Bench
@@ -32,9 +33,11 @@ def packaged_build(architecture: str) -> Path:
     return Path(folder.strip()) / "bin/pinch"
 
 
-class _Emulated(PinchMinion):
-    def __init__(self, master: Master, architecture: str, binary: Path) -> None:
-        super().__init__(master, env=_CONFINED[architecture])
+class EmulatedMinion(PinchMinion):
+    def __init__(
+        self, master: Master, architecture: str, binary: Path, env: dict[str, str], **options: Any
+    ) -> None:
+        super().__init__(master, env=env, **options)
         self._command: list[str | Path] = [PROJECT / "cross/run", architecture, binary]
 
     def _daemon_command(self) -> list[str | Path]:
@@ -60,7 +63,8 @@ def guest_memory_kib(pid: int) -> Counter[str]:
 def _measure(bench: Bench, architecture: str) -> dict[str, float]:
     builds = bench.settings.arm_builds
     binary = builds / architecture / "bin/pinch" if builds else packaged_build(architecture)
-    with bench.enrol(_Emulated, architecture=architecture, binary=binary) as minion:
+    env = _CONFINED[architecture]
+    with bench.enrol(EmulatedMinion, architecture=architecture, binary=binary, env=env) as minion:
         minion.start()
         time.sleep(bench.settings.settle)
         idle = guest_memory_kib(minion.pid)

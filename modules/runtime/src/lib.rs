@@ -1,4 +1,4 @@
-//! The root of a package's `runtime.so`. `cross/link_modules.py` adds the shared libraries.
+//! The root of a package's `runtime.so`. `cross/link_package.py` adds the shared libraries.
 
 pinch_sdk::leave_nothing_behind!();
 
