@@ -1,6 +1,7 @@
 """The ARM builds under qemu-user, against a real master."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,6 +12,10 @@ import pytest
 from harness import PROJECT, PinchMinion, wait_for
 
 MACHINES = {"arm64": "aarch64", "armhf": "armv7l"}
+
+EXTENSION = {"aese", "aesd", "sha1c", "sha256h"}
+#: AT_HWCAP, which is 16, as a Pi 3 or 4 has it.
+WITHOUT_EXTENSION = "unsigned long getauxval(unsigned long key) { return key == 16 ? 0x887 : 0; }"
 
 
 @pytest.fixture(scope="module", params=MACHINES)
@@ -77,3 +82,33 @@ def test_a_damaged_or_foreign_runtime_fails_calls_with_the_reason(build, tmp_pat
         with PinchMinion() as minion:
             done = minion.call("test.ping")
         assert (done.returncode, reason in done.stderr) == (255, True), done.stderr
+
+
+def test_it_runs_with_the_16_kib_pages_of_a_pi_5(make_emulated):
+    minion = make_emulated(env={"QEMU_PAGESIZE": "16384"}).start()
+    assert minion.run("cmd.run", "echo yes") == "yes"
+    maps = Path(f"/proc/{minion.pid}/maps").read_text().splitlines()
+    starts = [int(line.split("-")[0], 16) for line in maps if "/lib/pinch/" in line]
+    assert starts and not any(start % 16384 for start in starts)
+
+
+@pytest.mark.parametrize("build", ["arm64"], indirect=True)
+@pytest.mark.parametrize("has_extension", [True, False], ids=["pi5", "pi4"])
+def test_the_instructions_for_aes_and_sha_are_used_where_they_exist(
+    make_emulated, tmp_path, has_extension
+):
+    env = {"QEMU_LOG": "in_asm", "QEMU_LOG_FILENAME": str(tmp_path / "%d.log")}
+    if not has_extension:
+        # Each of the emulator's processors has them.
+        source, library = tmp_path / "plain.c", tmp_path / "plain.so"
+        source.write_text(WITHOUT_EXTENSION)
+        compiler = [PROJECT / "cross/toolchain/zig/bin/python", "-m", "ziglang", "cc", "-shared"]
+        options = ["-target", "aarch64-linux-none", "-nostdlib", "-O1", "-o", library]
+        subprocess.run([*compiler, *options, source], check=True)
+        env["QEMU_SET_ENV"] = f"LD_PRELOAD={library}"
+    minion = make_emulated(env=env).start()
+    minion.stop()
+    log = (tmp_path / f"{minion.pid}.log").read_text()
+    instructions = set(re.findall(r"^0x\w+: +\w+ +(\w+)", log, re.MULTILINE))
+    assert "ret" in instructions
+    assert instructions & EXTENSION == (EXTENSION if has_extension else set())
