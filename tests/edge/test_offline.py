@@ -189,6 +189,8 @@ def test_one_highstate_follows_each_absence_and_no_missed_job_does(make_device, 
         missed = minion.publish("file.touch", f"{out}/missed")
         way.mend()
         wait_for(lambda n=count: len(returns(minion, fun="state.highstate")) >= n, "a highstate")
+        # A return whose receipt is cut off is sent again. This one leaves after that receipt.
+        minion.run("test.echo", "behind it")
     minion.run("test.sleep", 1)
     assert [NOTICE in each["return"] for each in returns(minion, fun="state.highstate")] == [
         False

@@ -139,18 +139,16 @@ def test_figures_that_move(oracle):
     assert oracle.pinch("disk.usage", "h").value["/srv/two words"]["filesystem"] == "my disk"
 
 
-def test_processes(twins, oracle):
+def test_processes(twins, oracle, monkeypatch):
+    # Parallel test runs set it, and `ps` cuts its lines to it.
+    monkeypatch.delenv("COLUMNS", raising=False)
     pid = start(twins.pinch_machine, "listen", "python3 /root/listen.py")
-    # The kernel may drop some of the process's pages between the two readings.
-    for _ in range(3):
-        ours, theirs = both(oracle, "ps.proc_info", pid)
-        # The share of a library's pages depends on who else has it mapped.
-        for name in "memory_maps", "memory_full_info":
-            assert shape(ours[name]) == shape(theirs[name])
-            for info in ours, theirs:
-                info[name] = [row[:3] for row in info[name]] if "maps" in name else info[name][:7]
-        if ours == theirs:
-            break
+    ours, theirs = both(oracle, "ps.proc_info", pid)
+    # The share of a library's pages depends on who else has it mapped.
+    for name in "memory_maps", "memory_full_info":
+        assert shape(ours[name]) == shape(theirs[name])
+        for info in ours, theirs:
+            info[name] = [row[:3] for row in info[name]] if "maps" in name else info[name][:7]
     assert ours == theirs
     assert ours["name"] == "lis (ten" and ours["net_connections"] and ours["open_files"]
     oracle.same("ps.proc_info", pid, ["name", "ppid"])
@@ -167,12 +165,8 @@ def test_processes(twins, oracle):
     for answer in both(oracle, "ps.status", "sleeping"):
         assert {"pid": int(pid), "name": "lis (ten"} in answer
     assert all(int(pid) in answer for answer in both(oracle, "ps.get_pid_list"))
-
-    def top_agrees():
-        ours, theirs = ({it["pid"]: it for it in top} for top in both(oracle, "ps.top", 99, 0))
-        return ours[int(pid)] == theirs[int(pid)]
-
-    wait_for(top_agrees, "ps.top to agree")
+    ours, theirs = ({it["pid"]: it for it in top} for top in both(oracle, "ps.top", 99, 0))
+    assert ours[int(pid)] == theirs[int(pid)]
     assert oracle.pinch("ps.kill_pid", pid, 9).value is True
 
 
