@@ -152,7 +152,9 @@ class Machine:
 
     @property
     def _nsenter(self) -> list[str]:
-        return ["nsenter", f"--target={self._init}", "--all", "env", _PATH, "HOME=/root"]
+        # Parallel test runs set COLUMNS, and `ps` cuts its lines to that.
+        env = ["env", "--unset=COLUMNS", _PATH, "HOME=/root"]
+        return ["nsenter", f"--target={self._init}", "--all", *env]
 
     def run(
         self, *command: str | Path, stdin: str = "", timeout: float = DEADLINE

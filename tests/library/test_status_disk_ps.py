@@ -139,9 +139,7 @@ def test_figures_that_move(oracle):
     assert oracle.pinch("disk.usage", "h").value["/srv/two words"]["filesystem"] == "my disk"
 
 
-def test_processes(twins, oracle, monkeypatch):
-    # Parallel test runs set it, and `ps` cuts its lines to it.
-    monkeypatch.delenv("COLUMNS", raising=False)
+def test_processes(twins, oracle):
     pid = start(twins.pinch_machine, "listen", "python3 /root/listen.py")
     ours, theirs = both(oracle, "ps.proc_info", pid)
     # The share of a library's pages depends on who else has it mapped.

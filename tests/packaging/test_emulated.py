@@ -84,6 +84,8 @@ def test_a_damaged_or_foreign_runtime_fails_calls_with_the_reason(build, tmp_pat
         assert (done.returncode, reason in done.stderr) == (255, True), done.stderr
 
 
+# Debian's own C library for armhf does not load with such pages.
+@pytest.mark.parametrize("build", ["arm64"], indirect=True)
 def test_it_runs_with_the_16_kib_pages_of_a_pi_5(make_emulated):
     minion = make_emulated(env={"QEMU_PAGESIZE": "16384"}).start()
     assert minion.run("cmd.run", "echo yes") == "yes"
