@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -33,6 +34,8 @@ def live_a_usual_life(master: Master, minion: EmulatedMinion) -> None:
     minion.kill()
     minion.start()
     work.check_states(minion.name, minion.run("state.apply"), work.FILES)
+    master.restart()
+    minion.wait_until_answers()
     minion.run("saltutil.find_job", "1")
     minion.run("grains.items")
     minion.run("cmd.run", "true")
@@ -44,7 +47,12 @@ def live_a_usual_life(master: Master, minion: EmulatedMinion) -> None:
 def functions_run(master: Master, architecture: str, program: Path, folder: Path) -> set[str]:
     env = {"QEMU_LOG": "in_asm", "QEMU_LOG_FILENAME": f"{folder}/%d.log"}
     env["QEMU_CPU"] = _PROCESSORS[architecture]
-    with EmulatedMinion(master, architecture, program, env, module_idle_timeout=5) as minion:
+    env |= {"NOTIFY_SOCKET": f"{folder}/notify", "WATCHDOG_USEC": "120000000"}
+    with (
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd,
+        EmulatedMinion(master, architecture, program, env, module_idle_timeout=5) as minion,
+    ):
+        systemd.bind(env["NOTIFY_SOCKET"])
         live_a_usual_life(master, minion)
     logs = (log.read_text(errors="replace") for log in folder.glob("*.log"))
     return {name for log in logs for name in re.findall(r"^IN: (\S+)", log, re.MULTILINE)}
