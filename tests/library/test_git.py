@@ -245,3 +245,39 @@ def test_where_pinch_differs(twins):
         cd /srv; test ! -e ran; cat outer/file cut/file
         git -C url rev-parse --abbrev-ref @{u}; git -C mirror config remote.origin.url
     """).split() == ["mine", "3", "origin/main", "/var/git/other.git"]
+
+
+def test_a_first_clone_that_is_cut_short_is_made_again(twins):
+    machine = twins.pinch_machine
+    states = {
+        **following("latest", {"latest": {"user": "pi"}}),
+        **following("cloned", {"cloned": {}}),
+        **following("detached", {"detached": {"rev": "main"}}),
+    }
+    machine.sh("""
+        install -do pi -m 750 /srv/latest
+        echo 'file filter=cut' > /tmp/attributes
+        git config --system core.attributesFile /tmp/attributes
+        git config --system filter.cut.smudge 'kill -9 $PPID'
+    """)
+    try:
+        killed = twins.apply_with_pinch({name: states[name] for name in ("latest", "cloned")})
+        assert failed(killed) == {"latest", "cloned"}
+        assert ".pinch-clone" not in str(killed)
+        assert machine.sh("find /srv -mindepth 1").split() == ["/srv/latest"]
+        # What a power cut leaves.
+        for name in states:
+            machine.sh(f"! git clone -q {APP} /srv/{name}/.pinch-clone")
+            machine.sh(f"test -e /srv/{name}/.pinch-clone/.git/index.lock")
+    finally:
+        machine.sh("git config --system --unset core.attributesFile")
+
+    for test in True, False:
+        results = twins.apply_with_pinch(states, test)
+        assert not failed(results) and {"latest", "cloned"} <= changed(results), results
+    for name in states:
+        assert machine.sh(f"cd /srv/{name}; ls -A; git status -s").split() == [".git", "file"]
+    assert machine.sh("stat -c '%U %a' /srv/latest; stat -c %U /srv/latest/file").split() == [
+        "pi", "750", "pi"
+    ]  # fmt: skip
+    assert not changed(twins.apply_with_pinch(states))

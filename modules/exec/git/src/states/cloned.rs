@@ -1,7 +1,5 @@
 //! The `git.cloned` state.
 
-use std::path::Path;
-
 use pinch_sdk::prelude::*;
 use pinch_tooling::{Word, discreet};
 
@@ -37,7 +35,7 @@ fn plan(
     }
     let checkout = Checkout::new(sys, name, target, access)?;
     let Checkout { name, target, git, .. } = &checkout;
-    if !Path::new(target).exists() {
+    if checkout.is_vacant()? {
         let with_branch = branch.as_ref().map(|branch| format!(" with branch '{branch}'"));
         let clone = format!("cloned to {target}{}", with_branch.unwrap_or_default());
         let done =
@@ -46,7 +44,7 @@ fn plan(
             Done { result: None, comment: format!("{name} would be {clone}"), ..done.clone() };
         return Ok(Plan::with_forecast(forecast, move |sys| {
             let options = Vec::from_iter(branch.map(|branch| format!("--branch={branch}")));
-            let cloned = checkout.online.clone_url(sys, &checkout.url, &options);
+            let cloned = checkout.clone_whole(sys, &options);
             cloned.map(|()| done).map_err(|error| restate("Clone failed: ", error))
         }));
     }

@@ -139,7 +139,7 @@ impl Job {
             if empties {
                 checkout.empty_target(sys, log)?;
             }
-            online.clone_url(sys, url, &["--no-checkout".into(), format!("--origin={remote}")])?;
+            checkout.clone_whole(sys, &["--no-checkout".into(), format!("--origin={remote}")])?;
             log.say(format!("{name} cloned to {target}"));
         }
         if let Some(old) = &self.wrong_url {

@@ -2,6 +2,7 @@
 
 pub mod cloned;
 pub mod detached;
+mod first_clone;
 pub mod latest;
 pub mod present;
 pub mod settings;
@@ -78,7 +79,7 @@ impl Checkout {
             );
             return Ok((comment, true));
         }
-        if !children(target.as_ref())?.is_empty() {
+        if !self.is_vacant()? {
             bail!(
                 "Target '{target}' exists, is non-empty and is not a git repository. Set the \
                  'force_clone' option to True to remove this directory's contents and proceed with \

@@ -146,7 +146,7 @@ impl Job {
         if let Some(depth) = wanted.depth {
             options.extend([format!("--depth={depth}"), format!("--branch={}", &*wanted.rev)]);
         }
-        let cloned = checkout.online.clone_url(sys, &checkout.url, &options);
+        let cloned = checkout.clone_whole(sys, &options);
         cloned.map_err(|error| restate("Clone failed: ", error))?;
         log.changes.insert("new", checkout.arrow());
         log.say(format!("{} cloned to {}{kind}", checkout.name, checkout.target));
