@@ -22,6 +22,8 @@ def shared_twins(repository):
     snapshot = PACKAGES + "cat /etc/tuned.conf* 2>/dev/null || true"
     # In a scope, stock's errors would hold the scope's random name.
     with make_twins("true", snapshot, **{"systemd.scope": False}) as twins:
+        # apt's cache misses holds and releases that cancel out in a second. Only Pinch clears it.
+        twins.stock_machine.write("/etc/apt/apt.conf.d/no-cache", 'Dir::Cache::pkgcache "";\n')
         repository.attach(twins.stock_machine)
         repository.attach(twins.pinch_machine)
         yield twins
