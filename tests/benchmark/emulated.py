@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchmark import usage, work
 from benchmark.bench import Bench
@@ -22,7 +22,7 @@ _CONFINED = {
 }
 
 _MAPPING = re.compile(
-    r"^(\w+)-\w+ (\S{4}) \w+ \S+ (\d+).*?^Size: +(\d+).*?^Anonymous: +(\d+)",
+    r"^(\w+)-(\w+) (\S{4}) \w+ \S+ (\d+).*?^Anonymous: +(\d+)",
     re.MULTILINE | re.DOTALL,
 )
 
@@ -44,17 +44,35 @@ class EmulatedMinion(PinchMinion):
         return [*self._command, "run"]
 
 
-def guest_memory_kib(pid: int) -> Counter[str]:
+class _Mapping(NamedTuple):
+    start: int
+    end: int
+    access: str
+    is_file: bool
+    anonymous_kib: int
+
+
+def _mappings(smaps: str) -> list[_Mapping]:
+    mappings: list[_Mapping] = []
+    for start, end, access, inode, anonymous in _MAPPING.findall(smaps):
+        mapping = _Mapping(int(start, 16), int(end, 16), access, inode != "0", int(anonymous))
+        # The kernel lists a mapping again if it grows while the file is being read.
+        while mappings and mappings[-1].start >= mapping.start:
+            mappings.pop()
+        mappings.append(mapping)
+    return mappings
+
+
+def guest_memory_kib(smaps: str) -> Counter[str]:
     memory: Counter[str] = Counter()
-    smaps = Path(f"/proc/{pid}/smaps").read_text()
-    for start, access, inode, size, anonymous in _MAPPING.findall(smaps):
+    for start, end, access, is_file, anonymous in _mappings(smaps):
         # What the agent has not mapped is reserved, without access.
-        if _BASE <= int(start, 16) < _BASE + _SPAN and not access.startswith("---"):
-            is_file = inode != "0"
-            memory["heap and stacks"] += 0 if is_file else int(anonymous)
-            memory["all anonymous memory"] += int(anonymous)
-            memory["mapped files"] += int(size) if is_file else 0
-            memory["all mappings"] += int(size)
+        if _BASE <= start < _BASE + _SPAN and not access.startswith("---"):
+            size = (end - start) // 1024
+            memory["heap and stacks"] += 0 if is_file else anonymous
+            memory["all anonymous memory"] += anonymous
+            memory["mapped files"] += size if is_file else 0
+            memory["all mappings"] += size
     if not memory:
         raise RuntimeError("The emulator has not put the agent where it was told to")
     return memory
@@ -67,8 +85,9 @@ def _measure(bench: Bench, architecture: str) -> dict[str, float]:
     with bench.enrol(EmulatedMinion, architecture=architecture, binary=binary, env=env) as minion:
         minion.start()
         time.sleep(bench.settings.settle)
-        idle = guest_memory_kib(minion.pid)
-        with usage.Peak(lambda: guest_memory_kib(minion.pid), interval=0.01) as peak:
+        smaps = Path(f"/proc/{minion.pid}/smaps")
+        idle = guest_memory_kib(smaps.read_text())
+        with usage.Peak(lambda: guest_memory_kib(smaps.read_text()), interval=0.01) as peak:
             for changed in (work.FILES, 0):
                 work.check_states(architecture, minion.run("state.apply"), work.FILES, changed)
         work.check_files(architecture, work.output_of(minion))

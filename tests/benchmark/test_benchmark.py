@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmark import chart, report, work
+from benchmark.emulated import guest_memory_kib
 from benchmark.round_trips import count_messages
 from benchmark.rows import AtMost, FewerThan, Row, ShareOf, WithinTimes, growth
 from harness import Tree
@@ -41,6 +42,25 @@ def test_only_whole_messages_count_as_requests():
     handshake, delimiter = bytes(64) + b"\x04\x05READY", b"\x01\x00"
     short, long = b"\x00\x02hi", b"\x02" + (300).to_bytes(8, "big") + bytes(300)
     assert count_messages(handshake + delimiter + long + delimiter + short) == 2
+
+
+def test_a_mapping_that_grew_while_it_was_read_counts_once():
+    smaps = "".join(
+        f"{addresses} {access} 00000000 00:00 {inode}\nAnonymous: {anonymous} kB\n"
+        for addresses, access, inode, anonymous in (
+            ("1000000000-1000002000", "rw-p", 7, 4),
+            ("1000002000-1000102000", "rw-p", 0, 900),
+            ("1000102000-1000103000", "---p", 0, 0),
+            ("1000002000-1000103000", "rw-p", 0, 904),
+            ("7f0000000000-7f0000001000", "rw-p", 0, 4),
+        )
+    )
+    assert guest_memory_kib(smaps) == {
+        "heap and stacks": 904,
+        "all anonymous memory": 908,
+        "mapped files": 8,
+        "all mappings": 1036,
+    }
 
 
 def test_work_that_was_not_done_is_refused(tmp_path):
