@@ -113,9 +113,9 @@ def _medians(readings: Mapping[str, list[float]]) -> Figures:
 def many_states(bench: Bench) -> Iterator[Row]:
     """How CPU time and memory grow with the number of states."""
     few, many = bench.settings.states, 10 * bench.settings.states
-    yield from _cost_rows("1 state", _states_cost(bench, 1, chained=False))
+    yield from _cost_rows("1 state", *_states_costs(bench, [1], chained=False))
     for shape, chained in (("plain", False), ("chained", True)):
-        small, large = (_states_cost(bench, count, chained) for count in (few, many))
+        small, large = _states_costs(bench, [few, many], chained)
         yield from _cost_rows(f"{few:,} {shape} states", small)
         yield from _cost_rows(f"{many:,} {shape} states", large)
         for what, read in (("CPU", _cpu), ("peak RSS", _peak)):
@@ -128,19 +128,24 @@ def _cost_rows(label: str, costs: Mapping[str, Cost]) -> Iterator[Row]:
     yield Row(f"{label}: peak RSS, KiB", _peak(costs))
 
 
-def _states_cost(bench: Bench, count: int, chained: bool) -> dict[str, Cost]:
-    costs = {}
+def _states_costs(bench: Bench, counts: list[int], chained: bool) -> list[dict[str, Cost]]:
+    costs: dict[int, dict[str, Cost]] = {count: {} for count in counts}
     for name, kind in bench.kinds.items():
         with kind() as minion:
-            minion.file_roots.write("many.sls", work.many_states(count, chained))
-            apply = functools.partial(_apply, bench, name, minion, "many", count=count, changed=0)
-            if name == PINCH:
-                # The first run fills the caches, which is much of so short a time.
-                apply()
-                costs[name] = median(apply() for _ in range(min(bench.settings.repeats, _FEW)))
-                continue
-            try:
-                costs[name] = apply()
-            except (subprocess.TimeoutExpired, RuntimeError) as error:
-                print(f"{name} has no figure for {count:,} states: {error}", file=sys.stderr)
-    return costs
+            for count in counts:
+                minion.file_roots.write(f"many{count}.sls", work.many_states(count, chained))
+            apply = functools.partial(_apply, bench, name, minion, changed=0)
+            runs: dict[int, list[Cost]] = defaultdict(list)
+            # The sizes take turns, so that a machine which slows down does so for all of them.
+            for count in counts * (1 + bench.settings.repeats if name == PINCH else 1):
+                try:
+                    runs[count].append(apply(f"many{count}", count=count))
+                except (subprocess.TimeoutExpired, RuntimeError) as error:
+                    if name == PINCH:
+                        raise
+                    print(f"{name} has no figure for {count:,} states: {error}", file=sys.stderr)
+        for count, readings in runs.items():
+            if readings:
+                # Pinch's first run fills the caches, which is much of so short a time.
+                costs[count][name] = median(readings[1:] if name == PINCH else readings)
+    return list(costs.values())
