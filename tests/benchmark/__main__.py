@@ -5,6 +5,7 @@ import dataclasses
 import os
 import platform
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -84,6 +85,10 @@ def parse_arguments() -> argparse.Namespace:
     for program in programs:
         if not program.is_file():
             parser.error(f"{program} is not a file")
+    arguments.emulated = arguments.emulated or "emulated" in arguments.only
+    # That measure comes last, too late to learn of it.
+    if arguments.emulated and not shutil.which("qemu-arm-static"):
+        parser.error("emulation needs qemu-user-static, libc6-arm64-cross and libc6-armhf-cross")
     return arguments
 
 
@@ -136,7 +141,7 @@ def main() -> None:
                 rows = list(measure(bench.master, jobs, settings.settle))
                 title = f"A {measure.__name__} of {jobs:,} jobs"
                 print(f"\n{report.table(rows, title)}", flush=True)
-        if arguments.emulated or "emulated" in arguments.only:
+        if arguments.emulated:
             print(f"\n{report.table(list(emulated.arm_memory(bench)), 'Under emulation')}")
 
 
